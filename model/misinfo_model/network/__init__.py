@@ -1,0 +1,1 @@
+"""The fused-adapter classifier, in plain torch."""

@@ -1,0 +1,67 @@
+"""What both command lines share: their streams, progress bars and way of failing."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
+
+from misinfo_model.errors import MisinfoError
+
+SOME_UNREADABLE = 3
+"""Exit status of a job that finished, but could not read some of its records."""
+
+# Labels, paths and posts are users' text, so nothing printed is read as markup or emoji codes.
+results = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+notes = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+def progress_bars() -> Progress:
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TimeRemainingColumn(),
+        console=notes,
+    )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        results.print(f"misinfo {version('misinfo')}")
+        raise typer.Exit
+
+
+def command_line(summary: str) -> typer.Typer:
+    # Typer's own tracebacks can show local variables, which hold post text.
+    app = typer.Typer(help=summary, no_args_is_help=True, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def options(
+        _: Annotated[
+            bool,
+            typer.Option(
+                "--version", callback=_print_version, is_eager=True, help="Print the version."
+            ),
+        ] = False,
+    ) -> None: ...
+
+    return app
+
+
+def run_command_line(app: typer.Typer) -> None:
+    try:
+        app()
+    except MisinfoError as error:
+        notes.print(f"error: {error}", style="red")
+        sys.exit(error.exit_status)
