@@ -1,0 +1,1 @@
+"""Brokers on loopback, for the demo, the tests and trying things out."""

@@ -1,0 +1,1 @@
+"""Reaching a Kafka cluster, and the tools that work on its topics."""

@@ -1,0 +1,106 @@
+"""Finding out about topics, and creating the missing ones."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from kafka import KafkaAdminClient, errors
+
+from misinfo_model.errors import InputError, MisinfoError
+from misinfo_stream.kafka import clients
+from misinfo_stream.kafka.connection import Connection
+from misinfo_stream.kafka.reach import reach
+
+_READY_MS = 30_000
+_MADE_ON_FIRST_USE_MS = 3_000
+
+
+class Presence(Enum):
+    PRESENT = auto()
+    MISSING = auto()
+    HIDDEN = auto()
+    """This user may not describe it, so the broker does not say whether it exists."""
+
+
+@dataclass(frozen=True)
+class TopicState:
+    """`operations` are those that this user may perform, or None if the broker does not say."""
+
+    presence: Presence
+    partitions: int
+    leaderless: int
+    operations: frozenset[str] | None
+
+
+def describe_topics(admin: KafkaAdminClient, names: Iterable[str]) -> dict[str, TopicState]:
+    """Creates nothing, whatever the broker's settings."""
+    states = {}
+    for topic in admin.describe_topics(list(dict.fromkeys(names))):
+        error = errors.for_code(topic["error_code"])
+        if error is errors.InvalidTopicError:
+            raise InputError(
+                f"{topic['name']!r} is not a valid topic name. "
+                "Use up to 249 letters, digits, dots, dashes and underscores."
+            )
+        presence = {
+            errors.UnknownTopicOrPartitionError: Presence.MISSING,
+            errors.TopicAuthorizationFailedError: Presence.HIDDEN,
+        }.get(error, Presence.PRESENT)
+        operations = topic.get("authorized_operations")
+        states[topic["name"]] = TopicState(
+            presence,
+            partitions=len(topic["partitions"]),
+            leaderless=sum(partition["leader_id"] < 0 for partition in topic["partitions"]),
+            operations=None if operations is None else frozenset(operations),
+        )
+    return states
+
+
+def ensure_topics(
+    connection: Connection,
+    names: Iterable[str],
+    partitions: int | None = None,
+    configs: Mapping[str, str] | None = None,
+) -> list[str]:
+    """Create those that are missing, by default as the broker would, and return their names."""
+    with clients.admin(connection) as admin:
+        states = describe_topics(admin, names)
+        for name, state in states.items():
+            if state.presence is Presence.HIDDEN:
+                raise MisinfoError(
+                    f"This user may not use the topic {name}. Grant it Write on that topic."
+                )
+        missing = [name for name, state in states.items() if state.presence is Presence.MISSING]
+        if not missing:
+            return []
+        refusals = dict.fromkeys(missing, "no admin API")
+        if reach(connection).has_admin_api:
+            shape = {"num_partitions": partitions or -1, "configs": configs or {}}
+            refusals = creation_refusals(admin, dict.fromkeys(missing, shape))
+        for name, why in refusals.items():
+            if not _made_on_first_use(connection, name):
+                raise MisinfoError(
+                    f"The topic {name} does not exist, and the broker would not create it ({why}). "
+                    "Create it, or grant this user Create on it."
+                )
+        admin.wait_for_topics(missing, _READY_MS)
+        return missing
+
+
+def creation_refusals(
+    admin: KafkaAdminClient, shapes: Mapping[str, object], validate_only: bool = False
+) -> dict[str, str]:
+    """Ask for topics. Return the broker's reason for each that it will not create."""
+    answer = admin.create_topics(shapes, raise_errors=False, validate_only=validate_only)
+    outcomes = {topic["name"]: errors.for_code(topic["error_code"]) for topic in answer["topics"]}
+    # Workers that start together race to create the same topics.
+    accepted = (errors.NoError, errors.TopicAlreadyExistsError)
+    return {name: error.message for name, error in outcomes.items() if error not in accepted}
+
+
+def _made_on_first_use(connection: Connection, name: str) -> bool:
+    with clients.producer(connection, max_block_ms=_MADE_ON_FIRST_USE_MS) as producer:
+        try:
+            return bool(producer.partitions_for(name))
+        except errors.KafkaError:
+            return False
