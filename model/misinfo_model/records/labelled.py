@@ -1,19 +1,24 @@
 """The rows of a file, for training."""
 
+import re
+import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
-import msgspec
-
 from misinfo_model.errors import InputError
-from misinfo_model.records.columns import Columns
-from misinfo_model.records.files import read_records
-from misinfo_model.records.post import Record, titled
-from misinfo_model.records.unreadable import Fault, UnreadableLine
+from misinfo_model.records.columns import ColumnError, ColumnFinder, Columns, is_number
+from misinfo_model.records.document import parse
+from misinfo_model.records.fields import find
+from misinfo_model.records.formats.opening import name_of, opened
+from misinfo_model.records.formats.table import Row, Table
+from misinfo_model.records.post import Record, as_text, post_id, post_text
+from misinfo_model.records.unreadable import Fault, UnreadableLine, UnreadableRecord
 
-OBVIOUS = Columns()
+_OBVIOUS = Columns()
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
 
 
 class Split(StrEnum):
@@ -34,6 +39,8 @@ class LabelledRow:
 
 @dataclass(frozen=True)
 class LabelledFile:
+    """Each row is in `rows`, counted by its reason in `left_out`, or named in `unreadable`."""
+
     rows: list[LabelledRow]
     left_out: dict[str, int]
     unreadable: list[UnreadableLine]
@@ -47,40 +54,153 @@ class UnlabelledFile:
     unreadable: list[UnreadableLine]
 
 
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), Split.TRAIN),
+    **dict.fromkeys(("dev", "development", "val", "valid", "validation"), Split.DEV),
+    **dict.fromkeys(("test", "testing"), Split.TEST),
+}
+
+
 def normalise_label(label: str) -> str:
-    return " ".join(label.lower().split())
+    """Equal for labels that differ in case, spacing or invisible characters, or as 1 and 1.0."""
+    spaced = " ".join(unicodedata.normalize("NFKC", label).lower().split())
+    label = "".join(filter(str.isprintable, spaced)).strip()
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(label)) else label
 
 
-def _read(path: Path, columns: Columns, labelled: bool) -> LabelledFile:
-    rows, unreadable = [], []
-    left_out: Counter[str] = Counter()
-    for record in read_records(path):
-        assert isinstance(record, Record)
+def read_labelled(path: Path, columns: Columns = _OBVIOUS) -> LabelledFile:
+    return _read(path, columns, is_labelled=True)
+
+
+def read_texts(path: Path, columns: Columns = _OBVIOUS) -> UnlabelledFile:
+    """`columns` are a labelled file's. Where this file lacks them, its obvious ones are read."""
+    choices = [Columns(columns.text, columns.title), Columns(columns.text)]
+    # A number fits any table, so a header of this file's own comes before it.
+    choices.insert(0 if is_number(columns.text) else 2, _OBVIOUS)
+    errors = []
+    # A pipe can be read only once.
+    for choice in dict.fromkeys(choices if path.is_file() else [Columns(columns.text)]):
         try:
-            row = msgspec.json.decode(record.value, type=dict)
-        except ValueError:
-            unreadable.append(UnreadableLine(record.line, Fault.NOT_JSON, "not valid JSON"))
-            continue
-        body = row.get(columns.text or "text", row.get("tweet")) or ""
-        text = titled(row.get(columns.title or "title"), body)
-        label = normalise_label(str(row.get(columns.label or "label", row.get("labels", ""))))
-        if not text.strip():
+            file = _read(path, choice, is_labelled=False)
+        except ColumnError as error:
+            errors.append(error)
+        else:
+            return UnlabelledFile([row.text for row in file.rows], file.left_out, file.unreadable)
+    raise errors[-1]
+
+
+def _read(path: Path, asked: Columns, is_labelled: bool) -> LabelledFile:
+    file = name_of(path)
+    with opened(path, asked.text) as contents:
+        table = contents if isinstance(contents, Table) else _json_table(file, contents)
+        finder = ColumnFinder(file, table.names, "column")
+        columns = _find_columns(finder, asked, is_labelled)
+        split = finder.optional("split") if is_labelled else None
+        read = list(table.read([name for name in (*vars(columns).values(), split) if name]))
+    # A `split` column of other things, such as fold numbers, is not ours.
+    if split and not any(
+        _split_name(row, split) in _SPLITS for row in read if isinstance(row, Row)
+    ):
+        split = None
+
+    rows: list[LabelledRow] = []
+    left_out: Counter[str] = Counter()
+    unreadable: list[UnreadableLine] = []
+    for item in read:
+        row = _labelled_row(item, columns, split) if isinstance(item, Row) else item
+        if isinstance(row, UnreadableLine):
+            unreadable.append(row)
+        elif not row.text.strip():
             left_out["blank text"] += 1
-        elif labelled and not label:
+        elif is_labelled and not row.label:
             left_out["no label"] += 1
         else:
-            split = Split(row["split"]) if row.get("split") else None
-            post_id, group = row.get(columns.id or "id"), row.get(columns.group or "group")
-            rows.append(LabelledRow(post_id, text, label, group, split, record.line))
+            rows.append(row)
+    if table.is_headerless and _starts_with_a_header(rows):
+        left_out["taken for a header"] += 1
+        del rows[0]
     if not rows:
-        raise InputError(f"{path} has no usable row: give --text-column and --label-column.")
-    return LabelledFile(rows, dict(left_out), unreadable, columns)
+        raise _no_rows(file, left_out, unreadable)
+    trimmed = {role: name.strip() for role, name in vars(columns).items() if name}
+    return LabelledFile(rows, dict(left_out), unreadable, Columns(**trimmed))
 
 
-def read_labelled(path: Path, columns: Columns = OBVIOUS) -> LabelledFile:
-    return _read(path, columns, labelled=True)
+def _json_table(file: str, records: Iterable[Record | UnreadableLine]) -> Table:
+    rows = list(_objects(records))
+    names = {name: None for row in rows if isinstance(row, Row) for name in row.fields}
+    if not names:
+        raise _no_rows(file, {}, [row for row in rows if isinstance(row, UnreadableLine)])
+    return Table(list(names), lambda _: iter(rows))
 
 
-def read_texts(path: Path, columns: Columns = OBVIOUS) -> UnlabelledFile:
-    file = _read(path, columns, labelled=False)
-    return UnlabelledFile([row.text for row in file.rows], file.left_out, file.unreadable)
+def _objects(records: Iterable[Record | UnreadableLine]) -> Iterator[Row | UnreadableLine]:
+    for record in records:
+        if isinstance(record, UnreadableLine):
+            yield record
+            continue
+        try:
+            fields = parse(record.value)
+        except UnreadableRecord as error:
+            yield error.at(record.line)
+            continue
+        if isinstance(fields, dict):
+            yield Row(record.line, fields)
+        else:
+            yield UnreadableLine(record.line, Fault.NO_TEXT, "the record is no JSON object")
+
+
+def _find_columns(finder: ColumnFinder, asked: Columns, is_labelled: bool) -> Columns:
+    text = finder.required("text", asked.text)
+    title = finder.optional("title", asked.title) if asked.title else finder.title_for(text)
+    columns = Columns(text, None if title == text else title)
+    if not is_labelled:
+        return columns
+    label = finder.required("label", asked.label)
+    if label in (text, title):
+        raise ColumnError(f"{finder.file}: the label is in the text's column: give --label-column.")
+    group = finder.optional("group", asked.group)
+    return replace(columns, label=label, id=finder.optional("id", asked.id), group=group)
+
+
+def _labelled_row(row: Row, columns: Columns, split: str | None) -> LabelledRow | UnreadableLine:
+    try:
+        split_name = _split_name(row, split) if split else ""
+        if split_name and split_name not in _SPLITS:
+            raise UnreadableRecord(Fault.BAD_ROW, "the split is not train, dev or test")
+        title = find(row.fields, columns.title) if columns.title else None
+        return LabelledRow(
+            id=post_id(find(row.fields, columns.id)) if columns.id else None,
+            text=post_text(title, _cell(row, columns.text, "text")),
+            label=normalise_label(_cell(row, columns.label, "label")),
+            group=_cell(row, columns.group, "group").strip() or None,
+            split=_SPLITS.get(split_name),
+            line=row.line,
+        )
+    except UnreadableRecord as error:
+        return error.at(row.line)
+
+
+def _cell(row: Row, column: str | None, role: str) -> str:
+    value = find(row.fields, column) if column else None
+    if isinstance(value, list | dict):
+        raise UnreadableRecord(Fault.BAD_ROW, f"the {role} is a list or an object, not one value")
+    return as_text(value)
+
+
+def _split_name(row: Row, column: str) -> str:
+    return as_text(row.fields.get(column)).strip().lower()
+
+
+def _starts_with_a_header(rows: list[LabelledRow]) -> bool:
+    """With columns given by number, a header of unknown names shows as a class of one row."""
+    counts = Counter(row.label for row in rows)
+    return len(counts) > 2 and counts[rows[0].label] == 1 and len(rows[0].text.split()) <= 3
+
+
+def _no_rows(file: str, left_out: dict[str, int], unreadable: list[UnreadableLine]) -> InputError:
+    causes = [f"{reason}: {count:,}" for reason, count in left_out.items()]
+    if unreadable:
+        causes.append(f"unreadable: {len(unreadable):,}, first at {unreadable[0]}")
+    if not causes:
+        return InputError(f"{file} has no rows: export it again.")
+    return InputError(f"{file} has no usable row ({'; '.join(causes)}): check it and its columns.")

@@ -1,7 +1,9 @@
 """What one record may hold. docs/formats.md states these numbers."""
 
 MAX_RECORD_BYTES = 8 * 1024 * 1024
-MAX_DEPTH = 64
+MAX_DEPTH = 128
+MAX_POSTS = 1000
 MAX_TEXT_CHARS = 1_000_000
 MAX_ID_CHARS = 512
-MAX_KEPT_BYTES = 64 * 1024
+# All of a post's kept fields together, as JSON: a quarter of Kafka's default message size.
+MAX_KEPT_BYTES = 256 * 1024
