@@ -1,0 +1,70 @@
+"""Add up the weighted words and the rules that a text matches, minding negation."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from misinfo_model.features.layout import NO_COLUMN, ROOT, Arrays, Role
+from misinfo_model.features.scan.marks import Row
+from misinfo_model.features.scan.tokens import FORM, WORD, Form, Tokens
+
+_NEGATION_REACH = 3  # words
+_NEGATED = 0.75  # "not good" is milder than "bad"
+_INTENSIFIED = 1.3
+_DIMINISHED = 0.6
+_NEVER = -1000  # further back than any gap reaches
+
+
+@njit
+def add_cues(tokens: Tokens, arrays: Arrays, row: Row) -> None:
+    """Places count tokens, pauses aside. A match runs from `began[state]` to `place`."""
+    opposites, gaps = arrays.column_opposites, arrays.state_gaps
+    sources, targets = arrays.edge_sources, arrays.edge_targets
+    entered = np.empty(len(gaps), np.int32)  # the place at which each state was last reached
+    entered[:] = _NEVER
+    began = np.empty(len(gaps), np.int32)  # set wherever `entered` is
+    counted = np.empty(len(row), np.int32)  # where each column's last match ended
+    counted[:] = _NEVER
+    forces = np.empty(len(tokens))  # at each place; negative under negation
+    place = barrier = 0  # no gap in a rule spans the barrier: a pause, a stop or a negator
+    negator, force = _NEVER, 1.0
+    for n in range(len(tokens)):
+        form, word = tokens[n, FORM], tokens[n, WORD]
+        if form == Form.PAUSE or form == Form.STOP or form == Form.LINK:
+            barrier, negator, force = place, _NEVER, 1.0
+            if form != Form.STOP:
+                continue
+        role = arrays.word_roles[word]
+        is_negated = place - negator <= _NEGATION_REACH and role != Role.NEGATOR
+        forces[place] = -_NEGATED if is_negated else force
+        for entry in range(arrays.weight_starts[word], arrays.weight_starts[word + 1]):
+            _add(row, opposites, arrays.weight_columns[entry], arrays.weights[entry], forces[place])
+        for edge in range(arrays.edge_starts[word], arrays.edge_starts[word + 1]):
+            source, target, start = sources[edge], targets[edge], place
+            if source != ROOT:
+                passed = place - entered[source] - 1
+                if passed > gaps[source] or (passed > 0 and entered[source] < barrier):
+                    continue
+                start = began[source]
+            entered[target], began[target] = place, start
+            column, weight = arrays.state_columns[target], arrays.state_weights[target]
+            # Rules of one feature that match the same words count once.
+            if column != NO_COLUMN and (weight < 0 or start > counted[column]):
+                counted[column] = place
+                _add(row, opposites, column, weight, forces[start])
+        if role == Role.NEGATOR:
+            barrier = negator = place
+        force = _INTENSIFIED if role == Role.INTENSIFIER else 1.0
+        force = _DIMINISHED if role == Role.DIMINISHER else force
+        place += 1
+
+
+@njit
+def _add(row: Row, opposites: NDArray[np.int16], column: int, weight: float, force: float) -> None:
+    opposite = opposites[column]
+    if opposite == column:  # a matter of style, which negation and emphasis leave alone
+        row[column] += weight
+    elif force > 0:
+        row[column] += weight * force
+    elif opposite != NO_COLUMN:
+        row[opposite] -= weight * force
