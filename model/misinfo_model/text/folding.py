@@ -21,7 +21,7 @@ _JOINED_SCRIPTS = "\u0620-\u0dff\u1000-\u109f\u1780-\u17b3\u1820-\u18af"
 _FLAG_LETTERS = "\U0001f1e6-\U0001f1ff"
 # Marks that belong to no one script, of which "Zalgo" text is made.
 _ACCENTS = (
-    "\u0300-\u036f\u0483-\u0489\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20e2\u20e4-\u20ff\ufe20-\ufe2f")
+    "\u0300-\u036f\u0483-\u0489\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20e2\u20e4-\u20ff\ufe20-\ufe2f"
 )
 _MARKS = _ACCENTS + "".join(
     mark
