@@ -8,6 +8,7 @@ import pytest
 from misinfo_stream.brokers.apache import ApacheKafka
 from misinfo_stream.brokers.embedded import EmbeddedBroker
 from misinfo_stream.brokers.java import KafkaNotInstalled, java_command
+from tests.system.secured import secured_kafka
 
 # Topics appear only when asked for, and timeouts and compaction may be short enough to test.
 SETTINGS = {
@@ -58,9 +59,15 @@ def topic(request):
     return f"{test[:40]}-{uuid.uuid4().hex[:8]}"
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def closed_address():
-    """A loopback port that this test holds, and on which nothing listens."""
+    """A loopback port that the tests hold, and on which nothing listens."""
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture(scope="session")
+def secured(new_apache, tmp_path_factory, closed_address):
+    with secured_kafka(new_apache, tmp_path_factory.mktemp("secured"), closed_address) as secured:
+        yield secured

@@ -42,7 +42,7 @@ class Node:
     def format(self, cluster_id: str, settings: Mapping[str, object]) -> None:
         lines = (f"{name}={value}\n" for name, value in settings.items())
         self._properties.write_text("".join(lines))
-        arguments = ["format", f"--cluster-id={cluster_id}", "--config", self._properties]
+        arguments = ("format", f"--cluster-id={cluster_id}", "--config", self._properties)
         if self._java("kafka.tools.StorageTool", *arguments).wait():
             raise self.failure("could not format its storage")
 

@@ -37,6 +37,10 @@ class Cluster:
     has_admin_api: bool
 
 
+class _NotSignedIn(Exception):
+    """The broker hung up after its greeting, as it does when it wants SASL or refuses a token."""
+
+
 def reach(connection: Connection) -> Cluster:
     """Raise `MisinfoError` unless a broker accepts us. Call it outside any running event loop."""
     return asyncio.run(_reach(connection))
@@ -76,9 +80,11 @@ async def _greet(address: str, settings: dict[str, Any]) -> Cluster:
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
             await link.connect()
-            # A broker shows that it wants SASL, or refuses a token, only by hanging up on this.
-            metadata = await link.send(MetadataRequest([]))
-            versions = await link.send(ApiVersionRequest())
+            try:
+                metadata = await link.send(MetadataRequest([]))
+                versions = await link.send(ApiVersionRequest())
+            except errors.KafkaError as error:
+                raise _NotSignedIn from error
     finally:
         link.close()
     return Cluster(
@@ -117,28 +123,24 @@ def _explain(error: BaseException, connection: Connection) -> str:
         return "it does not offer that SASL mechanism. Set --sasl to one that it has enabled."
     if isinstance(error, errors.IllegalSaslStateError):
         return "this listener does not use SASL. Leave out --sasl, or use the SASL listener's port."
-    if sasl and getattr(error, "errno", None) == _SASL_AUTHENTICATION_FAILED:
+    if isinstance(error, _NotSignedIn) or getattr(error, "errno", 0) == _SASL_AUTHENTICATION_FAILED:
+        if sasl is None:
+            return "this listener needs SASL. Set --sasl and its credentials."
         if sasl.mechanism is Mechanism.OAUTHBEARER:
             return "it refused the token. Check that the token is meant for it and has not expired."
         return "it refused the user name or password. Check --sasl-username and the password."
     if isinstance(error, ConnectionRefusedError):
         return "the connection was refused. Check the address, and that the broker is running."
     if isinstance(error, ConnectionError | EOFError | ssl.SSLError | errors.KafkaError):
-        return f"it hung up on {connection.protocol}. {_other_protocols(connection)}"
+        if connection.tls is None:
+            return "it hung up. If this listener needs TLS, add --tls."
+        return (
+            "it hung up during the TLS handshake. Check whether this listener has no TLS "
+            "(--no-tls), or needs a client certificate that it trusts (--tls-cert)."
+        )
     if isinstance(error, OSError):
         cause = os.strerror(error.errno) if error.errno else "no address of it takes a connection"
         return f"{cause.lower()}. Check the address, and that the broker is running."
     return (
         f"its answer made no sense ({type(error).__name__}). Check that this is a Kafka listener."
     )
-
-
-def _other_protocols(connection: Connection) -> str:
-    doubts = ["has no TLS (--no-tls)" if connection.tls else "needs TLS (--tls)"]
-    if connection.tls:
-        doubts.append("needs a client certificate that it trusts (--tls-cert)")
-    if connection.sasl is None:
-        doubts.append("needs SASL (--sasl)")
-    elif connection.sasl.mechanism is Mechanism.OAUTHBEARER:
-        doubts.insert(0, "refuses the token (it may have expired)")
-    return f"Check whether this listener {', or '.join(doubts)}."

@@ -12,7 +12,6 @@ from misinfo_stream.kafka.connection import Connection
 from misinfo_stream.kafka.reach import reach
 
 _READY_MS = 30_000
-_MADE_ON_FIRST_USE_MS = 3_000
 
 
 class Presence(Enum):
@@ -73,16 +72,18 @@ def ensure_topics(
         missing = [name for name, state in states.items() if state.presence is Presence.MISSING]
         if not missing:
             return []
-        refusals = dict.fromkeys(missing, "no admin API")
         if reach(connection).has_admin_api:
             shape = {"num_partitions": partitions or -1, "configs": configs or {}}
-            refusals = creation_refusals(admin, dict.fromkeys(missing, shape))
-        for name, why in refusals.items():
-            if not _made_on_first_use(connection, name):
+            for name, why in creation_refusals(admin, dict.fromkeys(missing, shape)).items():
                 raise MisinfoError(
                     f"The topic {name} does not exist, and the broker would not create it ({why}). "
                     "Create it, or grant this user Create on it."
                 )
+        else:
+            # The embedded broker makes a topic when a producer first asks about it.
+            with clients.producer(connection) as producer:
+                for name in missing:
+                    producer.partitions_for(name)
         admin.wait_for_topics(missing, _READY_MS)
         return missing
 
@@ -96,11 +97,3 @@ def creation_refusals(
     # Workers that start together race to create the same topics.
     accepted = (errors.NoError, errors.TopicAlreadyExistsError)
     return {name: error.message for name, error in outcomes.items() if error not in accepted}
-
-
-def _made_on_first_use(connection: Connection, name: str) -> bool:
-    with clients.producer(connection, max_block_ms=_MADE_ON_FIRST_USE_MS) as producer:
-        try:
-            return bool(producer.partitions_for(name))
-        except errors.KafkaError:
-            return False
