@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 Skip = Literal["empty", "language"]
+TASK_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}\Z"
 
 
 class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -18,3 +19,14 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     language: str
     truncated: bool
     skipped: Skip | None = None
+
+
+class Task(msgspec.Struct, frozen=True):
+    """One loaded model, as its callers see it."""
+
+    name: str
+    model_id: str
+    labels: tuple[str, ...]
+    positive: tuple[str, ...]
+    threshold: float
+    is_example: bool

@@ -1,0 +1,58 @@
+"""A trained model, in memory."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+import safetensors.torch
+import torch
+
+from misinfo_model.errors import InputError
+from misinfo_model.features import FeatureTable
+from misinfo_model.folder.manifest import Manifest
+from misinfo_model.network.fused import Branch
+
+
+@dataclass(frozen=True)
+class Model:
+    manifest: Manifest
+    weights: bytes  # safetensors
+    tokenizer: str
+    table: FeatureTable
+
+    @cached_property
+    def id(self) -> str:
+        """Changes with anything that can change a verdict, since the manifest holds the hashes."""
+        return hashlib.sha256(msgspec.json.encode(self.manifest)).hexdigest()[:12]
+
+    @property
+    def network_id(self) -> str:
+        """Changes with the network's arithmetic, but not with the threshold."""
+        backbone = self.manifest.backbone
+        version = backbone.revision or backbone.file("model.safetensors").stat().st_mtime_ns
+        described = msgspec.json.encode((backbone.id, version, self.manifest.design))
+        return hashlib.sha256(described + self.weights).hexdigest()
+
+    @cached_property
+    def feature_columns(self) -> list[int]:
+        columns = {feature.name: column for column, feature in enumerate(self.table.features)}
+        if unknown := set(self.manifest.features) - set(columns):
+            raise self._mismatch(f"features ({min(unknown)})")
+        return [columns[name] for name in self.manifest.features]
+
+    def branch(self, width: int) -> Branch:
+        manifest = self.manifest
+        with torch.device("meta"):
+            branch = Branch(manifest.design, width, len(manifest.features), len(manifest.labels))
+        try:
+            branch.load_state_dict(safetensors.torch.load(self.weights), assign=True)
+        except RuntimeError as error:
+            raise self._mismatch("weights") from error
+        return branch
+
+    def _mismatch(self, part: str) -> InputError:
+        return InputError(
+            f"the {part} of the model {self.manifest.task!r} do not fit its manifest and backbone: "
+            "restore the folder from a copy, or retrain"
+        )

@@ -1,0 +1,108 @@
+"""Reading and writing model folders. Nothing in one is executable."""
+
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+
+import msgspec
+
+from misinfo_model.errors import InputError
+from misinfo_model.features import FeatureTable
+from misinfo_model.folder.manifest import FORMAT, Manifest
+from misinfo_model.folder.model import Model
+
+MANIFEST = "manifest.json"
+CARD = "README.md"
+_WEIGHTS = "weights.safetensors"
+_TOKENIZER = "tokenizer.json"
+_FEATURES = "features.safetensors"
+_HASHED = (_WEIGHTS, _TOKENIZER, _FEATURES)
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def _sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise InputError(
+            f"there is no model at {folder}: give the folder that holds {MANIFEST}, "
+            "or train one with `misinfo-train fewshot`"
+        )
+    try:
+        written = path.read_bytes()
+        if (version := msgspec.json.decode(written, type=_Versioned).format) != FORMAT:
+            raise InputError(
+                f"{folder} is a model of format {version}, and this release reads format "
+                f"{FORMAT}: upgrade misinfo"
+            )
+        return msgspec.json.decode(written, type=Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is damaged ({error}): restore it, or retrain") from error
+
+
+def read_model(folder: Path) -> Model:
+    try:
+        manifest = _read_manifest(folder)
+        for name in _HASHED:
+            if _sha256(folder / name) != manifest.files.get(name):
+                raise InputError(
+                    f"{folder / name} does not match its hash in the manifest: "
+                    "copy the folder again, or retrain"
+                )
+        return Model(
+            manifest,
+            (folder / _WEIGHTS).read_bytes(),
+            (folder / _TOKENIZER).read_text("utf-8"),
+            FeatureTable.load(folder / _FEATURES),
+        )
+    except OSError as error:
+        raise InputError(
+            f"cannot read {error.filename} ({error.strerror}): copy the whole model folder again"
+        ) from error
+
+
+def check_destination(folder: Path, overwrite: bool) -> None:
+    """Refuse a place that `write_model` would, so that training can fail before its work."""
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder.resolve().parent).close()
+        present = {path.name for path in folder.iterdir()} if folder.exists() else set()
+    except OSError as error:
+        raise InputError(
+            f"cannot write a model to {folder} ({error.strerror}): choose another --out"
+        ) from error
+    if os.path.ismount(folder) or folder.resolve() == Path.cwd():
+        raise InputError(f"{folder} itself cannot be replaced: give --out a folder inside it")
+    if present and (MANIFEST not in present or present - {MANIFEST, CARD, *_HASHED}):
+        raise InputError(f"{folder} holds files that are no part of a model: choose another --out")
+    if present and not overwrite:
+        raise InputError(f"{folder} already holds a model: choose another --out, or --overwrite")
+
+
+def write_model(model: Model, card: str, folder: Path, overwrite: bool = False) -> None:
+    """A reader finds the old model, the new one or for an instant none, but never a mixture."""
+    check_destination(folder, overwrite)
+    folder = folder.resolve()
+    with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
+        draft = Path(scratch, "new")
+        draft.mkdir()
+        (draft / _WEIGHTS).write_bytes(model.weights)
+        (draft / _TOKENIZER).write_bytes(model.tokenizer.encode())
+        model.table.save(draft / _FEATURES)
+        hashes = {name: _sha256(draft / name) for name in _HASHED}
+        manifest = msgspec.structs.replace(model.manifest, files=hashes)
+        (draft / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+        (draft / CARD).write_text(card, "utf-8")
+        for path in draft.iterdir():
+            with path.open("rb") as written:
+                os.fsync(written.fileno())
+        if folder.exists():
+            folder.rename(Path(scratch, "old"))
+        draft.rename(folder)

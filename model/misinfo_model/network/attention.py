@@ -1,0 +1,65 @@
+"""Three ways to let packed tokens attend within their own windows.
+
+Each takes queries, keys and values as [tokens, 3, heads, width] and gives [tokens, heads, width].
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+
+from misinfo_model.text.windows import WINDOW, Ints
+
+Attention = Callable[[Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class GroupedAttention:
+    """Neighbouring windows of one length attend together, with no padding, on any device."""
+
+    groups: list[tuple[int, int]]  # (windows, length), in order
+
+    @classmethod
+    def over(cls, lengths: Ints) -> Self:
+        runs = np.split(lengths, np.flatnonzero(np.diff(lengths)) + 1)
+        return cls([(len(run), int(run[0])) for run in runs])
+
+    def __call__(self, qkv: Tensor) -> Tensor:
+        pieces = qkv.split([windows * length for windows, length in self.groups])
+        attended = []
+        for piece, group in zip(pieces, self.groups, strict=True):
+            q, k, v = piece.unflatten(0, group).permute(2, 0, 3, 1, 4)
+            attended.append(scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(0, 1))
+        return torch.cat(attended)
+
+
+@dataclass(frozen=True)
+class FlashAttention:
+    """One kernel for all windows, whose shapes a CUDA graph can fix. 16 bits, Ampere or later."""
+
+    offsets: Tensor  # [windows + 1] int32
+
+    def __call__(self, qkv: Tensor) -> Tensor:
+        q, k, v = qkv.unbind(1)
+        attended: Tensor = torch.ops.aten._flash_attention_forward(
+            q, k, v, self.offsets, self.offsets, WINDOW, WINDOW, 0.0, False, False
+        )[0]
+        return attended
+
+
+@dataclass(frozen=True)
+class PaddedAttention:
+    """Pads the windows for attention alone, in operations that ONNX has."""
+
+    grid: Tensor  # [windows, longest] the token in each cell; any token in a padding cell
+    bias: Tensor  # [windows, 1, 1, longest] very negative in padding cells
+    cells: Tensor  # [tokens] each token's cell in the flattened grid
+
+    def __call__(self, qkv: Tensor) -> Tensor:
+        q, k, v = (part[self.grid].transpose(1, 2) for part in qkv.unbind(1))
+        attended = scaled_dot_product_attention(q, k, v, self.bias)
+        return attended.transpose(1, 2).flatten(0, 1)[self.cells]

@@ -1,0 +1,122 @@
+"""BERT and RoBERTa over packed, unpadded tokens, with Pfeiffer adapters."""
+
+from typing import Self
+
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
+from torch.nn.functional import gelu, relu
+
+from misinfo_model.errors import InputError
+from misinfo_model.network.attention import Attention
+from misinfo_model.network.backbone import Backbone, Shape
+from misinfo_model.text.windows import WINDOW
+
+ADAPTER_REDUCTION = 16
+
+
+class Adapter(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.down = nn.Linear(width, width // ADAPTER_REDUCTION)
+        self.up = nn.Linear(width // ADAPTER_REDUCTION, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        change: Tensor = self.up(relu(self.down(x)))
+        return change
+
+
+class Layer(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        width = shape.hidden_size
+        self.split = (3, shape.num_attention_heads, width // shape.num_attention_heads)
+        self.qkv = nn.Linear(width, 3 * width)
+        self.mix = nn.Linear(width, width)
+        self.attention_norm = nn.LayerNorm(width, shape.layer_norm_eps)
+        self.up = nn.Linear(width, shape.intermediate_size)
+        self.down = nn.Linear(shape.intermediate_size, width)
+        self.output_norm = nn.LayerNorm(width, shape.layer_norm_eps)
+
+    def forward(self, x: Tensor, attend: Attention, adapter: Adapter | None) -> Tensor:
+        attended = attend(self.qkv(x).view(-1, *self.split)).flatten(1)  # [tokens, width]
+        x = self.attention_norm(x + self.mix(attended))
+        x = x + self.down(gelu(self.up(x)))
+        if adapter is not None:
+            x = x + adapter(self.output_norm(x))
+        output: Tensor = self.output_norm(x)
+        return output
+
+
+_LAYER_SOURCES = {
+    "qkv": ("attention.self.query", "attention.self.key", "attention.self.value"),
+    "mix": ("attention.output.dense",),
+    "attention_norm": ("attention.output.LayerNorm",),
+    "up": ("intermediate.dense",),
+    "down": ("output.dense",),
+    "output_norm": ("output.LayerNorm",),
+}
+
+
+class Encoder(nn.Module):
+    """A backbone's embeddings and its lowest `depth` layers."""
+
+    def __init__(self, shape: Shape, depth: int) -> None:
+        super().__init__()
+        self.shape = shape
+        self.words = nn.Parameter(torch.empty(shape.vocab_size, shape.hidden_size))
+        self.positions = nn.Parameter(torch.empty(WINDOW, shape.hidden_size))
+        self.norm = nn.LayerNorm(shape.hidden_size, shape.layer_norm_eps)
+        self.layers = nn.ModuleList(Layer(shape) for _ in range(depth))
+
+    def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
+        x: Tensor = self.norm(self.words[ids] + self.positions[positions])
+        return x
+
+    @classmethod
+    def load(cls, backbone: Backbone, depth: int, device: str, dtype: torch.dtype) -> Self:
+        shape = backbone.shape()
+        with torch.device("meta"):
+            encoder = cls(shape, depth)
+        path = backbone.file("model.safetensors")
+        try:
+            weights = _read_weights(str(path), shape, depth, dtype)
+            encoder.load_state_dict(weights, assign=True)
+        except (SafetensorError, KeyError, RuntimeError) as error:
+            raise InputError(
+                f"{path} does not hold the weights that its config.json describes: "
+                "delete it and download the backbone again"
+            ) from error
+        return encoder.requires_grad_(False).to(device).eval()
+
+
+def _read_weights(path: str, shape: Shape, depth: int, dtype: torch.dtype) -> dict[str, Tensor]:
+    with safe_open(path, "pt") as checkpoint:
+        stored = {_plain_name(name): name for name in checkpoint.keys()}  # noqa: SIM118
+
+        def read(name: str) -> Tensor:
+            tensor: Tensor = checkpoint.get_tensor(stored[name])
+            return tensor
+
+        positions = read("embeddings.position_embeddings.weight")[shape.first_position :][:WINDOW]
+        # A post is one segment, so the first segment's embedding is folded into every position.
+        segment = read("embeddings.token_type_embeddings.weight")[0]
+        weights = {
+            "words": read("embeddings.word_embeddings.weight").to(dtype),
+            "positions": (positions.float() + segment).to(dtype),
+        }
+        for kind in ("weight", "bias"):
+            weights[f"norm.{kind}"] = read(f"embeddings.LayerNorm.{kind}").to(dtype)
+            for index in range(depth):
+                for name, sources in _LAYER_SOURCES.items():
+                    parts = [read(f"encoder.layer.{index}.{source}.{kind}") for source in sources]
+                    weights[f"layers.{index}.{name}.{kind}"] = torch.cat(parts).to(dtype)
+    return weights
+
+
+def _plain_name(name: str) -> str:
+    """Checkpoints differ in their prefix, and the first BERTs in what they call a norm's parts."""
+    name = name.removeprefix("bert.").removeprefix("roberta.")
+    return name.replace("LayerNorm.gamma", "LayerNorm.weight").replace(
+        "LayerNorm.beta", "LayerNorm.bias"
+    )

@@ -1,0 +1,64 @@
+"""The whole network: one encoder, and a branch of adapters and a head for each task."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+
+from misinfo_model.network.attention import Attention
+from misinfo_model.network.design import Design
+from misinfo_model.network.encoder import Adapter, Encoder
+from misinfo_model.network.heads import FusionHead, Head, pool
+
+
+class Branch(nn.Module):
+    """Everything that training fits for one task."""
+
+    def __init__(self, design: Design, width: int, features: int, labels: int) -> None:
+        super().__init__()
+        self.design = design
+        self.features = features
+        self.labels = labels
+        self.adapters = nn.ModuleDict({str(n): Adapter(width) for n in design.adapter_layers})
+        self.head = {"linear": Head, "fusion": FusionHead}[design.head](width, features, labels)
+
+    def adapter(self, layer: int) -> nn.Module | None:
+        return self.adapters[str(layer)] if layer in self.design.adapter_layers else None
+
+
+class Network(nn.Module):
+    """Tasks share every layer below their first adapter."""
+
+    def __init__(self, encoder: Encoder, branches: Sequence[Branch]) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.branches = list(branches)
+        self.registered = nn.ModuleList(branches)
+        for branch in branches:
+            branch.to(encoder.words.device).adapters.to(encoder.words.dtype)
+        self.requires_grad_(False).eval()
+
+    def forward(
+        self,
+        ids: Tensor,  # [tokens]
+        positions: Tensor,  # [tokens] within the window
+        owners: Tensor,  # [tokens] the post that each belongs to
+        sizes: Tensor,  # [posts] tokens in each
+        features: Tensor,  # [posts, every branch's features side by side]
+        attend: Attention,
+    ) -> list[Tensor]:
+        """For each branch, [posts, labels] probabilities."""
+        shared = [self.encoder.embed(ids, positions)]  # by layer number
+        probabilities = []
+        column = 0
+        for branch in self.branches:
+            design = branch.design
+            for layer in self.encoder.layers[len(shared) - 1 : design.frozen_depth]:
+                shared.append(layer(shared[-1], attend, None))
+            states = shared[: design.frozen_depth + 1]
+            for layer in self.encoder.layers[design.frozen_depth : design.depth]:
+                states.append(layer(states[-1], attend, branch.adapter(len(states))))
+            embedding = pool([states[n] for n in design.pooled_layers], owners, sizes)
+            logits = branch.head(embedding, features[:, column : column + branch.features])
+            probabilities.append(logits.softmax(1))
+            column += branch.features
+        return probabilities

@@ -1,0 +1,88 @@
+"""From a post's tokens and features to its class logits. Heads always compute in fp32."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+_GATE_WIDTH = 64
+_DROPOUT = 0.1
+_FEATURE_LIMIT = 4.0
+"""Standard deviations. A feature that training rarely saw cannot decide a post alone."""
+
+
+def pool(states: Sequence[Tensor], owners: Tensor, sizes: Tensor) -> Tensor:
+    """The mean over the given layers and over all of a post's tokens, whatever their window.
+
+    states: each [tokens, width]; owners: [tokens], each token's post; sizes: [posts], its tokens.
+    """
+    total = sum((state.float() for state in states[1:]), states[0].float())
+    sums = total.new_zeros(sizes.shape[0], total.shape[1])
+    sums = sums.scatter_add(0, owners[:, None].expand_as(total), total)
+    return sums / (sizes[:, None] * len(states))
+
+
+class Standardise(nn.Module):
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("spread", torch.ones(width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x - self.mean) / self.spread
+
+
+class Head(nn.Module):
+    """Scales both inputs, and ends in the linear layer that calibration is folded into."""
+
+    def __init__(self, width: int, features: int, labels: int) -> None:
+        super().__init__()
+        self.embedding_scale = Standardise(width)
+        self.feature_scale = Standardise(features)
+        self.out = nn.Linear(width + features, labels)
+
+    def hidden(self, embedding: Tensor, features: Tensor) -> Tensor:
+        """What the last layer reads: here, simply both inputs side by side."""
+        e = self.embedding_scale(embedding)
+        if not self.feature_scale.mean.numel():
+            return torch.as_tensor(e)
+        f = self.feature_scale(features).clamp(-_FEATURE_LIMIT, _FEATURE_LIMIT)
+        return self.join(e, f)
+
+    def join(self, e: Tensor, f: Tensor) -> Tensor:
+        return torch.cat([e, f], 1)
+
+    def forward(self, embedding: Tensor, features: Tensor) -> Tensor:
+        logits: Tensor = self.out(self.hidden(embedding, features))
+        return logits
+
+
+class FusionHead(Head):
+    """AdapterF's head: a learned gate weighs the embedding against the features.
+
+    With no features there is nothing to weigh, and it is AdapterV's head.
+    """
+
+    def __init__(self, width: int, features: int, labels: int) -> None:
+        super().__init__(width, features, labels)
+        if features:
+            self.embedding_view, self.feature_view = (
+                nn.Sequential(nn.Linear(size, _GATE_WIDTH), nn.LayerNorm(_GATE_WIDTH, 1e-12))
+                for size in (width, features)
+            )
+            self.gate = nn.Linear(2 * _GATE_WIDTH, 2)
+        self.dense = nn.Linear(width + features, width + features)
+        self.dropout = nn.Dropout(_DROPOUT)
+
+    def join(self, e: Tensor, f: Tensor) -> Tensor:
+        views = torch.cat([self.embedding_view(e), self.feature_view(f)], 1)
+        weights = self.gate(views).softmax(1)  # [posts, 2]
+        return super().join(e * weights[:, :1], f * weights[:, 1:])
+
+    def hidden(self, embedding: Tensor, features: Tensor) -> Tensor:
+        fused = super().hidden(embedding, features)
+        hidden: Tensor = self.dropout(self.dense(self.dropout(fused)).tanh())
+        return hidden

@@ -1,0 +1,44 @@
+"""The first look at a batch of texts, which training and serving share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from misinfo_model.text.folding import fold
+from misinfo_model.text.language import detect
+from misinfo_model.text.tokens import Tokenizer
+from misinfo_model.text.windows import Windows
+
+MAX_CHARACTERS = 20_000
+"""Text past this goes unread, which bounds the time that one post can take."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    originals: list[str]
+    folded: list[str]
+    languages: list[str]
+    cut_short: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Self:
+        # Folding comes first, so that invisible padding cannot push a post's words out of reach.
+        whole = [text.strip() for text in fold(texts)]
+        folded = [text[:MAX_CHARACTERS] for text in whole]
+        return cls(
+            originals=[text.strip()[:MAX_CHARACTERS] for text in texts],
+            folded=folded,
+            languages=detect(folded),
+            cut_short=np.array([len(text) > MAX_CHARACTERS for text in whole], bool),
+        )
+
+    def windows(
+        self, tokenizer: Tokenizer, limit: int, wanted: NDArray[np.bool_]
+    ) -> tuple[Windows, NDArray[np.bool_]]:
+        """Up to `limit` windows of each wanted text, and which of those have text left unread."""
+        ids, counts = tokenizer.encode(self.folded)
+        windows, lost = Windows.cut(ids, counts, limit * wanted, tokenizer.start, tokenizer.end)
+        return windows, lost | (self.cut_short & wanted)
