@@ -1,0 +1,13 @@
+"""The `misinfo-train` command line. Commands import their work late, so help answers quickly."""
+
+from misinfo_model.terminal import command_line, run_command_line
+from misinfo_train.cli.evaluate import evaluate
+from misinfo_train.cli.fit import fewshot, finetune
+
+app = command_line("Train and measure models from labelled posts.")
+for command in (fewshot, finetune, evaluate):
+    app.command()(command)
+
+
+def main() -> None:
+    run_command_line(app)

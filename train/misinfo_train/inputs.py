@@ -1,0 +1,30 @@
+"""The user's files, with an account of every row that is not used."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from misinfo_model.records import Columns, LabelledRow, UnreadableLine, read_labelled, read_texts
+from misinfo_model.terminal import notes
+
+
+@dataclass
+class Inputs:
+    columns: Columns
+    unreadable: list[UnreadableLine] = field(default_factory=list)
+
+    def labelled(self, path: Path) -> list[LabelledRow]:
+        file = read_labelled(path, self.columns)
+        self._account(path, file.left_out, file.unreadable)
+        return file.rows
+
+    def texts(self, path: Path) -> list[str]:
+        file = read_texts(path, self.columns)
+        self._account(path, file.left_out, file.unreadable)
+        return file.texts
+
+    def _account(self, path: Path, left_out: dict[str, int], lines: list[UnreadableLine]) -> None:
+        for reason, count in left_out.items():
+            notes.print(f"{path}: {count:,} left out ({reason})", style="yellow")
+        for line in lines:
+            notes.print(f"{path}, {line}", style="yellow")
+        self.unreadable += lines

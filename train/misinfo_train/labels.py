@@ -1,0 +1,75 @@
+"""A task's labels, and which of them it flags."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from misinfo_model.errors import InputError
+from misinfo_model.records import LabelledRow, normalise_label
+from misinfo_model.text.windows import Ints
+
+MIN_PER_LABEL = 2
+"""With fewer, no row of that label can be held out to calibrate the scores."""
+
+# Not true/false or yes/no: whether to flag those depends on the question that was asked.
+_OBVIOUS: dict[tuple[str, ...], str] = {
+    ("fake", "real"): "fake",
+    ("fake", "true"): "fake",
+    ("0", "1"): "1",
+}
+
+
+def _listed(labels: Sequence[str]) -> str:
+    shown = ", ".join(repr(label[:40]) for label in labels[:8])
+    return shown if len(labels) <= 8 else f"{shown} and {len(labels) - 8} more"
+
+
+@dataclass(frozen=True)
+class Labels:
+    names: tuple[str, ...]
+    positive: tuple[str, ...]
+
+    @classmethod
+    def of(cls, rows: Sequence[LabelledRow], positive: Sequence[str], file: Path) -> Self:
+        counts = Counter(row.label for row in rows)
+        names = tuple(sorted(counts))
+        if len(names) < 2:
+            raise InputError(
+                f"every training row of {file} is labelled {_listed(names)}: "
+                "add rows of a second label, so that there is something to tell apart"
+            )
+        if rare := [row for row in rows if counts[row.label] < MIN_PER_LABEL]:
+            raise InputError(
+                f"{file}, line {rare[0].line}: no other training row is labelled "
+                f"{_listed([rare[0].label])}: correct it, add another, or check --label-column"
+            )
+        chosen = tuple(sorted({normalise_label(label) for label in positive}))
+        if unknown := [label for label in chosen if label not in names]:
+            raise InputError(
+                f"no training row is labelled {_listed(unknown)}: "
+                f"give --positive one of {_listed(names)}"
+            )
+        if chosen == names:
+            raise InputError("--positive names every label: leave out those that are not to flag")
+        if not chosen and names not in _OBVIOUS:
+            raise InputError(f"say which label to flag: give --positive one of {_listed(names)}")
+        return cls(names, chosen or (_OBVIOUS[names],))
+
+    @property
+    def is_positive(self) -> NDArray[np.bool_]:
+        return np.isin(self.names, self.positive)
+
+    def numbers(self, rows: Sequence[LabelledRow], file: Path) -> Ints:
+        number = {name: index for index, name in enumerate(self.names)}
+        for row in rows:
+            if row.label not in number:
+                raise InputError(
+                    f"{file}, line {row.line}: the label {_listed([row.label])} is unknown to the "
+                    f"model: use one of {_listed(self.names)}, or remove the row"
+                )
+        return np.array([number[row.label] for row in rows], np.int64)

@@ -1,0 +1,56 @@
+"""Each recipe's settings, for a backbone of a given depth."""
+
+from misinfo_model.network.design import Design
+from misinfo_model.text.windows import MAX_WINDOWS
+from misinfo_train.recipes.learner import Recipe
+from misinfo_train.recipes.names import RecipeName
+from misinfo_train.recipes.probe import Probing
+from misinfo_train.recipes.tuning import Tuning
+
+
+def recipe_for(name: RecipeName, few_shot: bool, layers: int, rows: int) -> Recipe:
+    if name != RecipeName.BEST:
+        return _published(name == RecipeName.ADAPTER_F, few_shot, layers)
+    return _best_few_shot(layers) if few_shot else _best_full(layers, rows)
+
+
+def _span(first: int, last: int) -> tuple[int, ...]:
+    return tuple(range(max(first, 1), max(last, 1) + 1))
+
+
+def _published(use_features: bool, few_shot: bool, layers: int) -> Tuning:
+    return Tuning(
+        design=Design(_span(1, layers), (layers,), "fusion", windows=1),
+        use_features=use_features,
+        epochs=30,
+        patience=10,
+        batch_size=1 if few_shot else 32,
+        learning_rate=1e-4,
+        decay=False,
+        dropout=0.1,
+        adapter_drop=layers * 10 // 24,  # the paper's 10 of 24
+        validation_share=0.2 if few_shot else 0.1,
+    )
+
+
+def _best_few_shot(layers: int) -> Probing:
+    pooled = _span(layers // 2, -(-3 * layers // 4))
+    return Probing(
+        design=Design((), pooled, "linear", MAX_WINDOWS), penalty=0.3, feature_weight=0.005
+    )
+
+
+def _best_full(layers: int, rows: int) -> Tuning:
+    upper = _span(layers - max(layers // 3, 3) + 1, layers)
+    return Tuning(
+        design=Design(upper, upper, "fusion", MAX_WINDOWS),
+        use_features=True,
+        epochs=3 if rows >= 2000 else 5,
+        patience=5,
+        batch_size=32 if rows >= 2000 else 16,
+        learning_rate=1e-3,
+        decay=True,
+        dropout=0.0,
+        adapter_drop=0,
+        validation_share=0.1,
+    )

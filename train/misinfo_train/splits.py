@@ -1,0 +1,95 @@
+"""Seeded, stratified ways to divide rows. Rows of one group never fall on both sides."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from misinfo_model.errors import InputError
+from misinfo_model.records import LabelledRow
+from misinfo_model.text.windows import Ints
+from misinfo_train.labels import MIN_PER_LABEL
+
+
+def text_key(text: str) -> str:
+    """Equal for texts that differ only in case and white space."""
+    return " ".join(text.casefold().split())
+
+
+def group_numbers(rows: Sequence[LabelledRow]) -> Ints:
+    """Rows are of one group when they name the same one, or repeat a text."""
+    first: dict[tuple[str, str], int] = {}
+    links = [
+        (index, first.setdefault(key, index))
+        for index, row in enumerate(rows)
+        for key in (("text", text_key(row.text)), ("group", row.group or ""))
+        if key != ("group", "")
+    ]
+    graph = coo_array((np.ones(len(links)), np.array(links).T), shape=(len(rows), len(rows)))
+    return np.asarray(connected_components(graph, directed=False)[1], np.int64)
+
+
+def draw_shots(targets: Ints, shots: int, rng: np.random.Generator) -> Ints:
+    """`shots` rows in the labels' own shares, but with enough of each label to calibrate."""
+    available = np.bincount(targets)
+    if shots > len(targets):
+        raise InputError(
+            f"--shots {shots} is more than the {len(targets)} training rows: "
+            "ask for fewer, or leave --shots out to use them all"
+        )
+    taken = np.full(len(available), MIN_PER_LABEL)
+    if shots < taken.sum():
+        raise InputError(
+            f"--shots {shots} is too few for {len(available)} labels: ask for {taken.sum()} or more"
+        )
+    for _ in range(shots - taken.sum()):
+        taken[np.argmax(available * shots / len(targets) - taken)] += 1
+    drawn = [
+        rng.choice(np.flatnonzero(targets == label), count, replace=False)
+        for label, count in enumerate(taken)
+    ]
+    return np.sort(np.concatenate(drawn))
+
+
+def set_aside(
+    targets: Ints, groups: Ints, count: int, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """The rows kept, and about `count` set aside. Every label keeps enough rows to train on."""
+    available = np.bincount(targets)
+    spare = np.maximum(available - MIN_PER_LABEL, 0)
+    wanted = np.minimum(np.ceil(available * count / len(targets)), spare)
+    taken = np.zeros_like(available)
+    members = _members(groups)
+    aside = np.zeros(len(targets), bool)
+    for group in rng.permutation(len(members)):
+        after = taken + np.bincount(targets[members[group]], minlength=len(available))
+        closer = np.abs(after - wanted).sum() < np.abs(taken - wanted).sum()
+        if closer and (after <= spare).all():
+            taken = after
+            aside[members[group]] = True
+    return np.flatnonzero(~aside), np.flatnonzero(aside)
+
+
+def folds(targets: Ints, groups: Ints, count: int, rng: np.random.Generator) -> list[Ints]:
+    """Up to `count` folds that hold each row once, each leaving every label in the others."""
+    totals = np.bincount(targets)
+    members = _members(groups)
+    held = np.zeros((count, len(totals)))
+    fold_of = np.empty(len(targets), np.int64)
+    for group in sorted(rng.permutation(len(members)), key=lambda group: -len(members[group])):
+        shares = np.bincount(targets[members[group]], minlength=len(totals)) / totals
+        if shares.max() == 1:
+            raise InputError(
+                "all training rows of one label share a group or repeat one text, so none can be "
+                "held out: add different rows of that label, or leave out --group-column"
+            )
+        emptiest = np.lexsort((held.sum(1), held @ shares, (held + shares).max(1) > 1 - 1e-9))[0]
+        held[emptiest] += shares
+        fold_of[members[group]] = emptiest
+    return _members(fold_of)
+
+
+def _members(groups: Ints) -> list[Ints]:
+    order = np.argsort(groups, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
