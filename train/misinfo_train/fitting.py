@@ -88,6 +88,7 @@ def fit_model(
         backbone=backbone,
         design=recipe.design,
         features=tuple(table.features[column].name for column in fit.columns),
+        golden=(),
     )
     weights = safetensors.torch.save(fit.branch.cpu().state_dict())
     model = Model(manifest, weights, tokenizer, table)

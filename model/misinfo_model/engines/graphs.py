@@ -12,7 +12,7 @@ from misinfo_model.network.attention import FlashAttention
 from misinfo_model.network.fused import Network
 from misinfo_model.prepared import Floats
 
-_SIZES = (16_384, 12_288, 8_192, 6_144, 4_096, 3_072, 2_048, 1_024, 512, 256, 128)
+SIZES = (16_384, 12_288, 8_192, 6_144, 4_096, 3_072, 2_048, 1_024, 512, 256, 128)
 """Tokens. Largest first, so that the smaller graphs reuse its memory."""
 
 
@@ -64,6 +64,12 @@ class FixedBatch:
         return outputs
 
 
+def compile_layers(network: Network, backend: Any = "inductor") -> None:
+    """Layers share their compiled code, where compiling the whole network would take minutes."""
+    for layer in network.encoder.layers:
+        layer.compile(dynamic=True, fullgraph=True, backend=backend)
+
+
 class GraphEngine(Engine):
     """Everything is compiled and captured here, so that no live batch pays for it."""
 
@@ -71,13 +77,11 @@ class GraphEngine(Engine):
     def __init__(self, spec: EngineSpec, network: Network) -> None:
         super().__init__(spec, [branch.labels for branch in network.branches])
         self._network = network  # the graphs point into its weights
-        # Layers share their compiled code; compiling the whole model would take minutes.
-        for layer in network.encoder.layers:
-            layer.compile(dynamic=True, fullgraph=True)
+        compile_layers(network)
         features = sum(branch.features for branch in network.branches)
         memory = torch.cuda.graph_pool_handle()
         self._graphs: list[tuple[FixedBatch, torch.cuda.CUDAGraph, list[Tensor]]] = []
-        for tokens in _SIZES:
+        for tokens in SIZES:
             batch = FixedBatch(tokens, features, spec.device)
             batch.run(network)  # compilation and autotuning cannot happen inside a capture
             graph = torch.cuda.CUDAGraph()

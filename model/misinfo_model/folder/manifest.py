@@ -36,7 +36,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     backbone: Backbone
     design: Design
     features: tuple[str, ...]
-    golden: tuple[Golden, ...] = ()
+    golden: Annotated[tuple[Golden, ...], msgspec.Meta(min_length=1)]
     files: dict[str, str] = {}
     """SHA-256, by file name."""
 

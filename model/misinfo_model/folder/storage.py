@@ -3,6 +3,8 @@
 import hashlib
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -68,16 +70,22 @@ def read_model(folder: Path) -> Model:
         ) from error
 
 
-def check_destination(folder: Path, overwrite: bool) -> None:
-    """Refuse a place that `write_model` would, so that training can fail before its work."""
+@contextmanager
+def _writing_to(folder: Path) -> Iterator[None]:
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder.resolve().parent).close()
-        present = {path.name for path in folder.iterdir()} if folder.exists() else set()
+        yield
     except OSError as error:
         raise InputError(
             f"cannot write a model to {folder} ({error.strerror}): choose another --out"
         ) from error
+
+
+def check_destination(folder: Path, overwrite: bool) -> None:
+    """Refuse a place that `write_model` would, so that training can fail before its work."""
+    with _writing_to(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder.resolve().parent).close()
+        present = {path.name for path in folder.iterdir()} if folder.exists() else set()
     if os.path.ismount(folder) or folder.resolve() == Path.cwd():
         raise InputError(f"{folder} itself cannot be replaced: give --out a folder inside it")
     if present and (MANIFEST not in present or present - {MANIFEST, CARD, *_HASHED}):
@@ -90,7 +98,10 @@ def write_model(model: Model, card: str, folder: Path, overwrite: bool = False) 
     """A reader finds the old model, the new one or for an instant none, but never a mixture."""
     check_destination(folder, overwrite)
     folder = folder.resolve()
-    with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
+    with (
+        _writing_to(folder),
+        tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch,
+    ):
         draft = Path(scratch, "new")
         draft.mkdir()
         (draft / _WEIGHTS).write_bytes(model.weights)

@@ -29,7 +29,10 @@ class Reading:
         whole = [text.strip() for text in fold(texts)]
         folded = [text[:MAX_CHARACTERS] for text in whole]
         return cls(
-            originals=[text.strip()[:MAX_CHARACTERS] for text in texts],
+            originals=[
+                text.strip() if len(text) <= MAX_CHARACTERS else start
+                for text, start in zip(texts, folded, strict=True)
+            ],
             folded=folded,
             languages=detect(folded),
             cut_short=np.array([len(text) > MAX_CHARACTERS for text in whole], bool),

@@ -1,0 +1,103 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from misinfo_model.engines.eager import EagerEngine
+from misinfo_model.engines.selection import REFERENCE
+from misinfo_model.features.compiler import current_table
+from misinfo_model.network.backbone import Backbone
+from misinfo_model.network.encoder import Encoder
+from misinfo_model.network.fused import Network
+from misinfo_model.terminal import progress_bars
+from misinfo_model.text.tokens import Tokenizer
+from misinfo_train import frozen
+from misinfo_train.corpus import Corpus
+from misinfo_train.recipes import adapter_model
+from misinfo_train.recipes.catalogue import recipe_for
+from misinfo_train.recipes.learner import Material
+from misinfo_train.recipes.tuning import Tuning
+from tests.backbones import TEXTS
+
+POSTS = [*TEXTS[:118], " ".join(TEXTS[120:130]), " ".join(TEXTS[130:136])]
+# The label is one planted word, which only the encoder can see.
+TARGETS = np.arange(len(POSTS)) % 2
+POSTS = [f"{'the ' * 6 * label}{post}" for post, label in zip(POSTS, TARGETS, strict=True)]
+SEEN, UNSEEN = np.arange(80), np.arange(80, len(POSTS))
+RECIPES = [("best", True), ("best", False), ("adapter-f", False), ("adapter-v", False)]
+
+
+@pytest.fixture(autouse=True)
+def _in_fp32(monkeypatch):
+    monkeypatch.setattr(frozen, "hardware", lambda: REFERENCE)
+
+
+def prepare(folder, name, few_shot):
+    recipe = recipe_for(name, few_shot, 4, len(SEEN))
+    if isinstance(recipe, Tuning):
+        recipe = replace(recipe, epochs=6, batch_size=8, learning_rate=5e-3)
+    backbone = Backbone.resolve(str(folder))
+    tokenizer = Tokenizer(adapter_model.tokenizer_definition(backbone))
+    corpus = Corpus.of(POSTS, tokenizer, current_table(), recipe.design.windows)
+    groups = np.arange(len(POSTS))
+    return recipe, Material(backbone, corpus, TARGETS, groups, 2, 0, progress_bars())
+
+
+def without_features(material):
+    blank = np.zeros_like(material.corpus.features)
+    return replace(material, corpus=replace(material.corpus, features=blank))
+
+
+@pytest.mark.parametrize(("name", "few_shot"), RECIPES)
+def test_serving_reproduces_what_training_saw(tiny_backbone, name, few_shot):
+    recipe, material = prepare(tiny_backbone, name, few_shot)
+    learner = recipe.learner(material)
+    fit = learner.fit(SEEN)
+    trained = torch.from_numpy(learner.logits(fit, UNSEEN)).softmax(1)
+    network = Network(Encoder.load(material.backbone, 4, "cpu", torch.float32), [fit.branch])
+    features = material.corpus.features[np.ix_(UNSEEN, fit.columns)]
+    (served,) = EagerEngine(REFERENCE, network).run(material.corpus.windows[UNSEEN], features)
+    np.testing.assert_allclose(served, trained, atol=2e-3)  # the cached layers are held in fp16
+    assert bool(len(fit.columns)) == (name != "adapter-v")
+    for adapter in fit.branch.adapters.values():
+        assert adapter.up.bias.abs().max() > 0
+
+
+@pytest.mark.parametrize(("name", "few_shot"), RECIPES[:3])
+def test_a_recipe_learns_from_the_encoder_when_no_feature_is_selected(
+    tiny_backbone, name, few_shot
+):
+    recipe, material = prepare(tiny_backbone, name, few_shot)
+    learner = recipe.learner(without_features(material))
+    fit = learner.fit(SEEN)
+    assert len(fit.columns) == 0
+    assert np.mean(learner.logits(fit, UNSEEN).argmax(1) == TARGETS[UNSEEN]) > 0.8
+
+
+@pytest.mark.parametrize(("name", "few_shot"), RECIPES[:3])
+def test_a_fit_is_repeatable_and_blind_to_other_rows(tiny_backbone, name, few_shot):
+    recipe, material = prepare(tiny_backbone, name, few_shot)
+    targets, features = TARGETS.copy(), material.corpus.features.copy()
+    targets[UNSEEN], features[UNSEEN] = 1, 99
+    other = replace(material, targets=targets, corpus=replace(material.corpus, features=features))
+    first, second = (recipe.learner(m).fit(SEEN) for m in (material, other))
+    assert first.columns.tolist() == second.columns.tolist()
+    torch.testing.assert_close(first.branch.state_dict(), second.branch.state_dict())
+
+
+def test_adapter_drop_skips_the_first_layers_adapters_only(tiny_backbone):
+    model = adapter_model.load_with_adapters(Backbone.resolve(str(tiny_backbone)), (1, 2, 3, 4), 0)
+    adapter_model.skip_adapters(model, 2)
+    filled = torch.ones(1, 5, dtype=torch.bool)
+    adapter_model.upper_states(model, torch.randn(1, 5, 64), filled, 1, 4)[-1].sum().backward()
+    reached = {name.split(".")[2] for name, p in model.named_parameters() if p.grad is not None}
+    assert reached == {"2", "3"}
+
+
+def test_the_papers_recipe_has_its_published_settings():
+    paper = recipe_for("adapter-f", False, 24, 5000)
+    assert (paper.epochs, paper.patience, paper.batch_size) == (30, 10, 32)
+    assert (paper.learning_rate, paper.dropout, paper.adapter_drop) == (1e-4, 0.1, 10)
+    assert paper.design.adapter_layers == tuple(range(1, 25))
+    assert (paper.design.pooled_layers, paper.design.windows) == ((24,), 1)
