@@ -56,6 +56,10 @@ def role_of(name: str) -> str | None:
     return _ROLES.get(plain_name(name))
 
 
+def is_sentence(cell: str) -> bool:
+    return len(cell.split(maxsplit=5)) > 5
+
+
 def is_number(column: str | None) -> bool:
     return column is not None and _NUMBER.fullmatch(column) is not None
 
@@ -114,7 +118,7 @@ class ColumnFinder:
     def _found(self) -> str:
         names = [name.strip() for name in self.names]
         is_shown = [not is_number(name) and _NAME_LIKE.fullmatch(name) for name in names]
-        has_a_post = any(len(name.split()) > 5 for name in names)
+        has_a_post = any(map(is_sentence, names))
         if not any(is_shown) or (has_a_post and not any(map(role_of, names))):
             return f"it has {len(names)} columns, and seems to have no header"
         columns = enumerate(zip(names, is_shown, strict=True), 1)

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from misinfo_model.records.limits import MAX_DEPTH, MAX_RECORD_BYTES
+from misinfo_model.records.limits import MAX_CONTAINERS, MAX_DEPTH, MAX_RECORD_BYTES
 from misinfo_model.records.unreadable import Fault, UnreadableRecord
 
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -32,8 +32,8 @@ def parse(value: bytes) -> Any:
     if len(value) > _TOO_SHORT_TO_NEST:
         if len(value) > MAX_RECORD_BYTES:
             raise too_large()
-        if value.count(b"{") + value.count(b"[") > MAX_DEPTH and _is_too_deep(value):
-            raise UnreadableRecord(Fault.TOO_DEEP, f"the record nests over {MAX_DEPTH} deep")
+        if value.count(b"{") + value.count(b"[") > MAX_DEPTH:
+            _check_structure(value)
     try:
         return _decode(value)
     except ValueError:
@@ -42,10 +42,14 @@ def parse(value: bytes) -> Any:
     return _parse_leniently(value)
 
 
-def _is_too_deep(value: bytes) -> bool:
+def _check_structure(value: bytes) -> None:
     marks = value.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
     brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
-    return MAX_DEPTH + 1 in accumulate(map(_STEP.__getitem__, brackets))
+    if MAX_DEPTH + 1 in accumulate(map(_STEP.__getitem__, brackets[: 2 * MAX_CONTAINERS])):
+        raise UnreadableRecord(Fault.TOO_DEEP, f"the record nests over {MAX_DEPTH} deep")
+    if len(brackets) > 2 * MAX_CONTAINERS:
+        reason = f"the record has over {MAX_CONTAINERS:,} lists and objects"
+        raise UnreadableRecord(Fault.TOO_LARGE, reason)
 
 
 def _parse_leniently(value: bytes) -> Any:

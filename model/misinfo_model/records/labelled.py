@@ -188,7 +188,7 @@ def _cell(row: Row, column: str | None, role: str) -> str:
 
 
 def _split_name(row: Row, column: str) -> str:
-    return as_text(row.fields.get(column)).strip().lower()
+    return normalise_label(as_text(row.fields.get(column)))
 
 
 def _starts_with_a_header(rows: list[LabelledRow]) -> bool:

@@ -2,6 +2,8 @@
 
 MAX_RECORD_BYTES = 8 * 1024 * 1024
 MAX_DEPTH = 128
+# Lists and objects cost far more time and memory than the two bytes that write one.
+MAX_CONTAINERS = 200_000
 MAX_POSTS = 1000
 MAX_TEXT_CHARS = 1_000_000
 MAX_ID_CHARS = 512

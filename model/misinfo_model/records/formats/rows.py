@@ -1,22 +1,18 @@
 """The rows of a CSV or TSV file. A stray quote costs its own row, and hides no other."""
 
 import csv
-import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from misinfo_model.errors import InputError
 from misinfo_model.records.document import SURROGATE, not_utf8, too_large
+from misinfo_model.records.formats.likeness import RowLikeness
 from misinfo_model.records.formats.lines import Line
 from misinfo_model.records.formats.table import Cells, is_blank
 from misinfo_model.records.limits import MAX_RECORD_BYTES
 from misinfo_model.records.unreadable import Fault, UnreadableLine
 
-_DIGITS = re.compile(r"[0-9]+")
-_THOUSANDS = re.compile(r"[0-9]{1,3},[0-9]{3}\b")
-_LINE_ENDS = re.compile(r"[\r\n]+")
 _MEND_QUOTE = "put the cell in quotes, and double the quotes within it"
 
 
@@ -41,9 +37,7 @@ class RowReader:
         self._lines = lines
         self._dialect = dialect
         self._widths = widths
-        self._usual = {
-            (column, _shape(cell)) for row in sample for column, cell in enumerate(row[: widths[0]])
-        }
+        self._likeness = RowLikeness(dialect.separator, widths[0], sample)
         self._taken: list[Line] = []
         self._again: deque[Line] = deque()
         self._lines_reread = 0
@@ -56,7 +50,7 @@ class RowReader:
                 return
             if cells is None or not (len(cells) in self._widths or is_blank(cells)):
                 yield self._first_line_alone(cells)
-            elif len(self._taken) > 1 and self._holds_rows(cells):
+            elif len(self._taken) > 1 and self._likeness.holds_rows(cells):
                 yield self._swallowed()
             else:
                 yield self._checked(cells)
@@ -103,7 +97,7 @@ class RowReader:
             return self._checked(bare)
         if cells is None:
             return UnreadableLine(number, Fault.BAD_ROW, f"a quote is unbalanced: {_MEND_QUOTE}")
-        reason = f"the row has {len(cells)} cells, not {self._widths[0]}"
+        reason = f"expected {self._widths[0]} cells and found {len(cells)}"
         return UnreadableLine(
             number,
             Fault.BAD_ROW,
@@ -121,30 +115,3 @@ class RowReader:
         first, last = self._taken[0][0], self._taken[-1][0]
         reason = f"quotes join lines {first} to {last} into one row, but each looks like a row"
         return UnreadableLine(first, Fault.BAD_ROW, f"{reason}: {_MEND_QUOTE}")
-
-    def _holds_rows(self, cells: list[str]) -> bool:
-        """Two stray quotes make a valid cell of all that lies between them."""
-        for column, cell in enumerate(cells):
-            breaks = list(pairwise(_LINE_ENDS.split(cell)))
-            if breaks and all(self._is_between_rows(*pair, column, len(cells)) for pair in breaks):
-                return True
-        return False
-
-    def _is_between_rows(self, before: str, after: str, column: int, width: int) -> bool:
-        """Whether one row's last cells stand before a line break, and another's first after it."""
-        separator = self._dialect.separator
-        first = after.split(separator, column)[:-1]
-        last = before.rsplit(separator, width - 1 - column)[1:]
-        if width < 2 or len(first) + len(last) < width - 1:
-            return False
-        if separator == "\t":
-            return True
-        if width == 2 and _THOUSANDS.match(after):
-            return False
-        others = [*enumerate(first), *enumerate(last, column + 1)]
-        return 2 * sum((n, _shape(cell)) in self._usual for n, cell in others) > len(others)
-
-
-def _shape(cell: str) -> str:
-    """Equal for equal labels, and for ids or dates that differ only in their digits."""
-    return _DIGITS.sub("0", cell[:60].strip().lower())

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from misinfo_model.records.columns import HEADLINES, is_number, plain_name, role_of
+from misinfo_model.records.columns import HEADLINES, is_number, is_sentence, plain_name, role_of
 from misinfo_model.records.unreadable import UnreadableLine
 
 # How far down a file its header may stand.
@@ -57,12 +57,12 @@ def find_header(rows: Sequence[list[str]], text: str | None) -> Header | None:
     headers = [
         Header(evidence, number)
         for number, cells in candidates
-        if (evidence := _evidence(cells, text))
+        if (evidence := _evidence(cells, text, is_first=number == 0))
     ]
     return max(headers, key=lambda header: header.evidence, default=None)
 
 
-def _evidence(cells: list[str], text: str | None) -> tuple[int, int] | None:
+def _evidence(cells: list[str], text: str | None, is_first: bool) -> tuple[int, int] | None:
     names = [plain_name(cell[:200]) for cell in cells]
     roles = {role_of(name) for name in names} - {None}
     if text is None:
@@ -71,7 +71,9 @@ def _evidence(cells: list[str], text: str | None) -> tuple[int, int] | None:
         has_text = "text" in map(role_of, names[int(text) - 1 : int(text)])
     else:
         has_text = plain_name(text) in names
-    if not has_text and len(roles) < 2:
+    # One known word beside a sentence is likelier a row whose source is "tweet".
+    is_a_post = text is None and not is_first and any(map(is_sentence, names))
+    if len(roles) < 2 and (is_a_post or not has_text):
         return None
     return has_text + min(len(roles), 2), min(sum(map(bool, names)), 2)
 
