@@ -1,0 +1,50 @@
+"""`misinfo-stream score`."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, cast
+
+import typer
+
+from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
+from misinfo_model.errors import InputError
+from misinfo_model.options import Engine, Precision
+from misinfo_model.records import Layout, LayoutName
+from misinfo_model.terminal import SOME_UNREADABLE, notes
+from misinfo_stream.cli import scoring
+
+
+def score(
+    file: Annotated[Path, typer.Argument(help="A file of posts, or - for standard input.")],
+    models: scoring.Models,
+    thresholds: scoring.Thresholds = None,
+    engine: Engine = EngineChoice.AUTO,
+    precision: Precision = PrecisionChoice.AUTO,
+    layout: scoring.LayoutOption = LayoutName.PLAIN,
+    text_field: scoring.TextField = None,
+    id_field: scoring.IdField = None,
+    keep_fields: scoring.KeepFields = None,
+) -> None:
+    """Print a verdict for every post of a file, as JSON Lines, in input order."""
+    from misinfo_stream.pipeline.files import score_file
+    from misinfo_stream.pipeline.record import FileSource
+
+    if str(file) != "-" and not file.exists():
+        raise InputError(
+            f"there is no file at {file}; give a file of posts, or - for standard input"
+        )
+    shape = Layout(layout, text_field, id_field, tuple(keep_fields or ()))
+    model = scoring.model_loader(models, engine, precision, thresholds)()
+    counts: Counter[str] = Counter()
+    for outcome in score_file(file, model, shape, sys.stdout.buffer):
+        counts[outcome.name] += 1
+        if outcome.letter:
+            source = cast(FileSource, outcome.record.source)
+            notes.print(f"line {source.line}: {outcome.letter.reason}", style="yellow")
+    notes.print(
+        f"{counts.total():,} records: {counts['scored']:,} scored, {counts['skipped']:,} skipped, "
+        f"{counts['ignored']:,} ignored, {counts['dead']:,} unreadable"
+    )
+    if counts["dead"]:
+        raise typer.Exit(SOME_UNREADABLE)

@@ -1,0 +1,77 @@
+"""Logs: readable on a terminal, JSON otherwise, and never a post's text."""
+
+import logging
+import sys
+import time
+import traceback
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+_STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message"}
+
+
+def whereabouts(error: BaseException) -> str:
+    """An error's type and place. Its message is left out, because it may quote a post."""
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+    return type(error).__name__ + place
+
+
+def first_line(error: BaseException) -> str:
+    """An error's type and message, for one that cannot have seen a post."""
+    name, message = type(error).__name__, str(error).strip().partition("\n")[0][:300]
+    return message if name in message else f"{name}: {message}".removesuffix(": ")
+
+
+class _Json(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "message": record.getMessage().encode(errors="backslashreplace").decode(),
+            **{name: value for name, value in vars(record).items() if name not in _STANDARD_FIELDS},
+        }
+        return msgspec.json.encode(line, enc_hook=str).decode()
+
+
+class _Readable(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        clock = time.strftime("%H:%M:%S", time.localtime(record.created))
+        message = "".join(c if c.isprintable() else " " for c in record.getMessage())
+        return f"{clock} {record.levelname.lower():7} {message}"
+
+
+class _LastComplaint(logging.Handler):
+    """aiokafka complains ten times a second in an outage. The latest explains a wait."""
+
+    FRESH_SECONDS = 10
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._record: logging.LogRecord | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._record = record
+
+    def __str__(self) -> str:
+        record = self._record
+        if record is None or time.time() - record.created > self.FRESH_SECONDS:
+            return ""
+        return record.getMessage()[:300]
+
+
+client_complaint = _LastComplaint()
+
+
+def start_logging() -> None:
+    """Only our own loggers are heard: Faust's and asyncio's print events, which hold posts."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Readable() if sys.stderr.isatty() else _Json())
+    logging.basicConfig(handlers=[logging.NullHandler()], force=True)
+    logging.captureWarnings(True)
+    logging.getLogger("aiokafka").addHandler(client_complaint)
+    for package in ("misinfo_model", "misinfo_stream"):
+        logging.getLogger(package).addHandler(handler)
+        logging.getLogger(package).setLevel(logging.INFO)

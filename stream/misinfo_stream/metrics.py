@@ -1,0 +1,103 @@
+"""Every metric, declared once. docs/metrics.md lists them, and a test holds it to this file."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
+from prometheus_client.core import HistogramMetricFamily
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+REGISTRY = CollectorRegistry(auto_describe=True)
+ProcessCollector(registry=REGISTRY)
+
+# From a GPU's millisecond to a CPU's seconds.
+_SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+
+
+class BulkHistogram(Collector):
+    """Takes a batch's values at once; `Histogram.observe` would cost microseconds a post."""
+
+    def __init__(self, name: str, documentation: str, buckets: Sequence[float]) -> None:
+        self._name, self._documentation = name, documentation
+        self._bounds = np.array([*buckets, np.inf])
+        self._counts = np.zeros(len(self._bounds), np.int64)
+        self._sum = 0.0
+        REGISTRY.register(self)
+
+    def observe(self, values: NDArray[np.float64]) -> None:
+        buckets = np.searchsorted(self._bounds, values)
+        self._counts += np.bincount(buckets, minlength=len(self._bounds))
+        self._sum += float(values.sum())
+
+    def collect(self) -> Iterator[HistogramMetricFamily]:
+        bounds = map(floatToGoString, self._bounds)
+        buckets = list(zip(bounds, self._counts.cumsum().tolist(), strict=True))
+        yield HistogramMetricFamily(self._name, self._documentation, buckets, self._sum)
+
+
+def _counter(name: str, documentation: str, *labels: str) -> Counter:
+    return Counter(name, documentation, labels, registry=REGISTRY)
+
+
+def _gauge(name: str, documentation: str, *labels: str) -> Gauge:
+    return Gauge(name, documentation, labels, registry=REGISTRY)
+
+
+def _histogram(name: str, documentation: str, buckets: Sequence[float], *labels: str) -> Histogram:
+    return Histogram(name, documentation, labels, buckets=buckets, registry=REGISTRY)
+
+
+RECORDS = _counter(
+    "misinfo_records_total",
+    "Records whose outputs are confirmed: scored, skipped, ignored or dead.",
+    "outcome",
+)
+FLAGS = _counter("misinfo_flags_total", "Posts that a task flagged.", "task")
+DEAD_LETTERS = _counter("misinfo_dead_letters_total", "Dead letters, by their kind.", "kind")
+DELETED_OFFSETS = _counter(
+    "misinfo_deleted_offsets_total", "Offsets that the broker deleted before they were read."
+)
+
+VERDICT_LATENCY = BulkHistogram(
+    "misinfo_verdict_latency_seconds",
+    "From a record's timestamp to its confirmed verdict.",
+    (*_SECONDS, 60, 300, 1800, 7200, 86400),
+)
+STAGE_SECONDS = _histogram(
+    "misinfo_stage_seconds",
+    "One call of a stage: decode, prepare, engine, decide, write or commit.",
+    _SECONDS,
+    "stage",
+)
+BATCH_POSTS = _histogram("misinfo_batch_posts", "Posts in a batch.", [2**n for n in range(13)])
+BATCH_TOKENS = _histogram(
+    "misinfo_batch_tokens", "Tokens in a batch.", [2**n for n in range(4, 17)]
+)
+FAILED_BATCHES = _counter(
+    "misinfo_failed_batches_total", "Batches on which the model failed, and that were split."
+)
+REFUSED_WRITES = _counter(
+    "misinfo_refused_writes_total", "Writes that failed and were tried again.", "topic"
+)
+
+LAG = _gauge("misinfo_lag_records", "Offsets of a partition that are not yet judged.", "partition")
+PAUSED = _gauge(
+    "misinfo_partition_paused", "1 while a partition is paused for unreadable records.", "partition"
+)
+ASSIGNMENTS = _counter("misinfo_assignments_total", "Times that this worker joined its group.")
+READY = _gauge("misinfo_ready", "1 while /readyz answers 200.")
+
+MODEL = _gauge("misinfo_model_info", "The model that serves each task.", "task", "model")
+ENGINE = _gauge("misinfo_engine_info", "The engine in use.", "engine", "device", "precision")
+RELOADS = _counter("misinfo_reloads_total", "Reloads of the models: ok or failed.", "result")
+RELOAD_FAILED = _gauge("misinfo_reload_failed", "1 if the latest reload failed.")

@@ -1,0 +1,5 @@
+"""Records in, outcomes out, with no Kafka.
+
+A post passes `record`, `decode`, `batching`, `scoring`, `verdicts` and `routing`, in that order.
+`stages` runs them on threads, and `feed` is the way in for anything that is not the worker.
+"""

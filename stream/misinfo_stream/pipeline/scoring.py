@@ -1,0 +1,110 @@
+"""Calls to the model, and what it means when one fails: a poison post, or a broken engine."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from misinfo_model.errors import MisinfoError
+from misinfo_model.judgement import Judgement
+from misinfo_stream import metrics
+from misinfo_stream.logs import first_line, whereabouts
+from misinfo_stream.pipeline.model import Model, Prepared
+from misinfo_stream.pipeline.record import DeadLetter
+
+log = logging.getLogger(__name__)
+
+POISON = "poison"
+
+# Digits belong to no language, so no model skips them, and they take more tokens than words do.
+_CANARY = " ".join(str(number) for number in range(5000))
+
+
+class Scorer:
+    """`prepare` is for one thread, and `judge` for another."""
+
+    def __init__(self) -> None:
+        self.calls: dict[str, float] = {}  # stage -> when its call in progress began
+        self._preparing = threading.Lock()
+
+    def prepare(self, model: Model, texts: Sequence[str]) -> Prepared | None:
+        """None if it failed; `judge` then looks for the cause."""
+        try:
+            return self._prepare(model, texts) if texts else None
+        except Exception as error:
+            _report(error, len(texts))
+            return None
+
+    def judge(
+        self, model: Model, texts: Sequence[str], prepared: Prepared | None
+    ) -> Sequence[Judgement | DeadLetter]:
+        """One result for each text. Raises `MisinfoError` if the engine itself is broken."""
+        if prepared is not None:
+            try:
+                return self._run(model, prepared)
+            except Exception as error:
+                _report(error, len(texts))
+        return self._apart(model, texts) if texts else []
+
+    def _apart(self, model: Model, texts: Sequence[str]) -> list[Judgement | DeadLetter]:
+        if len(texts) == 1:
+            return [self._alone(model, texts[0])]
+        results: list[Judgement | DeadLetter] = []
+        for half in (texts[: len(texts) // 2], texts[len(texts) // 2 :]):
+            try:
+                results += self._score(model, half)
+            except Exception:
+                results += self._apart(model, half)
+        return results
+
+    def _alone(self, model: Model, text: str) -> Judgement | DeadLetter:
+        """A post is poison if it fails while, before and after, a text as long passes."""
+        self._check_engine(model, len(text))
+        try:
+            return self._score(model, [text])[0]
+        except Exception as error:
+            letter = DeadLetter(POISON, f"the model fails on this post: {whereabouts(error)}")
+        self._check_engine(model, len(text))
+        return letter
+
+    def _check_engine(self, model: Model, characters: int) -> None:
+        try:
+            self._score(model, [_CANARY[: max(1, characters)]])
+        except Exception as error:
+            # This error has seen no post, so its message is safe to show.
+            raise MisinfoError(
+                f"the engine fails even on a built-in text ({first_line(error)}); "
+                "check the device and its memory, then start again"
+            ) from None
+
+    def _score(self, model: Model, texts: Sequence[str]) -> list[Judgement]:
+        return self._run(model, self._prepare(model, texts))
+
+    def _prepare(self, model: Model, texts: Sequence[str]) -> Prepared:
+        with self._preparing, self._call("prepare"):
+            return model.prepare(texts)
+
+    def _run(self, model: Model, prepared: Prepared) -> list[Judgement]:
+        with self._call("engine"):
+            probabilities = model.run(prepared)
+        with self._call("decide"):
+            return model.decide(prepared, probabilities)
+
+    @contextmanager
+    def _call(self, stage: str) -> Iterator[None]:
+        self.calls[stage] = time.perf_counter()
+        try:
+            yield
+        finally:
+            metrics.STAGE_SECONDS.labels(stage).observe(time.perf_counter() - self.calls.pop(stage))
+
+
+def _report(error: Exception, posts: int) -> None:
+    metrics.FAILED_BATCHES.inc()
+    log.warning(
+        "a batch of %d failed with %s; scoring it in parts",
+        posts,
+        whereabouts(error),
+        extra={"event": "batch_failed"},
+    )

@@ -1,0 +1,153 @@
+"""Fetching one assignment's records as chunks. Each is in the ledger before anyone sees it."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import KafkaError, KafkaTimeoutError, OffsetOutOfRangeError
+
+from misinfo_model.errors import MisinfoError
+from misinfo_stream import metrics
+from misinfo_stream.pipeline.record import KafkaSource, Record
+from misinfo_stream.pipeline.stages import QUEUE_BYTES, Chunk, weigh
+from misinfo_stream.worker.health import Health
+from misinfo_stream.worker.ledger import Assignment, Ledger
+from misinfo_stream.worker.supervision import Supervisor
+
+log = logging.getLogger(__name__)
+
+Answer = TypeVar("Answer")
+Emit = Callable[[Chunk], Awaitable[None]]
+
+# A compressed fetch can unpack to gigabytes, so it is unpacked this many records at a time.
+RECORDS_A_STEP = 128
+LAG_INTERVAL = 1.0  # seconds
+
+
+class Intake:
+    def __init__(
+        self,
+        client: AIOKafkaConsumer,
+        topic: str,
+        assignment: Assignment,
+        health: Health,
+        supervisor: Supervisor,
+    ) -> None:
+        self._client, self._topic, self._assignment = client, topic, assignment
+        self._health, self._supervisor = health, supervisor
+        self._partitions = {p: TopicPartition(topic, p) for p in assignment.partitions}
+        self._ran_dry = False  # whether a fetch lately took all that the client had
+
+    async def read(self, emit: Emit) -> None:
+        await self._find_starts()
+        while True:
+            try:
+                records = await self._fetch()
+            except KafkaError as error:
+                await self._recover(error)
+                continue
+            if records:
+                await emit(Chunk(records, self._assignment.withdrawn))
+
+    async def watch_lag(self, stall_timeout: float) -> None:
+        """Also notices a broker that is away, and a partition that has records but yields none."""
+        # A spare worker asks about one partition, only to know that the broker is there.
+        asked = list(self._partitions.values()) or [TopicPartition(self._topic, 0)]
+        starved: Counter[tuple[int, int]] = Counter()  # (partition, offset) -> rounds
+        while True:
+            ends = await self._ask(lambda: self._client.end_offsets(asked))
+            behind = []
+            for partition, ledger in self._assignment.ledgers.items():
+                end = ends[self._partitions[partition]]
+                metrics.LAG.labels(partition).set(max(0, end - ledger.position))
+                if ledger.fetched < end and partition not in self._assignment.paused:
+                    behind.append((partition, ledger.fetched))
+            starved = Counter({place: starved[place] + self._ran_dry for place in behind})
+            self._ran_dry = False
+            for (partition, offset), rounds in starved.items():
+                if rounds * LAG_INTERVAL > stall_timeout:
+                    raise MisinfoError(
+                        f"{self._topic}[{partition}] has records past offset {offset}, but none "
+                        f"has arrived for {stall_timeout:g} s; check its leader's log"
+                    )
+            await asyncio.sleep(LAG_INTERVAL)
+
+    async def _find_starts(self) -> None:
+        for partition, address in self._partitions.items():
+            start = await self._ask(lambda: self._client.committed(address))  # noqa: B023
+            if start is None:
+                start = await self._beginning(address)
+            else:
+                self._assignment.committed[partition] = start
+            self._assignment.ledgers[partition] = Ledger(start)
+            self._client.seek(address, start)
+
+    async def _fetch(self) -> list[Record]:
+        records: list[Record] = []
+        offsets: dict[int, list[int]] = {partition: [] for partition in self._partitions}
+        self._client.pause(*(self._partitions[partition] for partition in self._assignment.paused))
+        size = 0
+        while size < QUEUE_BYTES:
+            wait_ms = 0 if records else 500
+            step = await self._client.getmany(timeout_ms=wait_ms, max_records=RECORDS_A_STEP)
+            if not step:
+                self._ran_dry = True
+                break
+            for (topic, partition), fetched in step.items():
+                new = [
+                    Record(r.value, r.key, KafkaSource(topic, partition, r.offset, r.timestamp))
+                    for r in fetched
+                ]
+                offsets[partition] += [r.offset for r in fetched]
+                records += new
+                size += weigh(new)
+        for partition, ledger in self._assignment.ledgers.items():
+            # The client's position is past transaction markers and aborted records too.
+            ledger.open(
+                offsets[partition], await self._client.position(self._partitions[partition])
+            )
+        return records
+
+    async def _recover(self, error: KafkaError) -> None:
+        if isinstance(error, OffsetOutOfRangeError):
+            for address, offset in error.args[0].items():
+                await self._skip_missing(address, offset)
+        else:
+            self._supervisor.stumble(error)
+            await asyncio.sleep(0.2)
+        # The failed fetch may have moved the client past records that it never returned.
+        for partition, ledger in self._assignment.ledgers.items():
+            self._client.seek(self._partitions[partition], ledger.fetched)
+
+    async def _skip_missing(self, address: TopicPartition, offset: int) -> None:
+        ledger = self._assignment.ledgers[address.partition]
+        if ledger.fetched != offset:
+            return  # the failed fetch had records before the gap; they come first
+        first = await self._beginning(address)
+        place = f"{self._topic}[{address.partition}]"
+        if offset < first:
+            metrics.DELETED_OFFSETS.inc(first - offset)
+            message = "offsets %d to %d of %s were deleted before they were read: no verdicts"
+            log.error(message, offset, first - 1, place, extra={"event": "offsets_deleted"})
+        else:
+            message = "%s ends before offset %d, so it was cut or made anew; reading it all again"
+            log.error(message, place, offset, extra={"event": "offsets_reset"})
+            while not ledger.settled and address.partition not in self._assignment.paused:
+                await asyncio.sleep(0.05)  # offsets in a ledger only grow
+        ledger.open([], first)
+
+    async def _beginning(self, address: TopicPartition) -> int:
+        return int((await self._ask(lambda: self._client.beginning_offsets([address])))[address])
+
+    async def _ask(self, question: Callable[[], Awaitable[Answer]]) -> Answer:
+        with self._health.waiting(f"waiting for a broker that leads {self._topic}"):
+            while True:
+                try:
+                    return await question()
+                except KafkaError as error:
+                    if not (error.retriable or isinstance(error, KafkaTimeoutError)):
+                        self._supervisor.stumble(error)
+                    await asyncio.sleep(0.5)

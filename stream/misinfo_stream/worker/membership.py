@@ -1,0 +1,132 @@
+"""The worker's place in its group: taking partitions, committing them, and handing them over."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.errors import CommitFailedError, KafkaError
+
+from misinfo_stream import metrics
+from misinfo_stream.worker.delivery import Delivery
+from misinfo_stream.worker.health import Health, Wait
+from misinfo_stream.worker.intake import Emit, Intake
+from misinfo_stream.worker.ledger import Assignment
+from misinfo_stream.worker.settings import Settings
+from misinfo_stream.worker.supervision import Supervisor
+
+log = logging.getLogger(__name__)
+
+# All in seconds. A handover, with its commit, ends well inside the rebalance timeout.
+COMMIT_INTERVAL = 0.5
+HANDOVER = 10.0
+LAST_COMMIT = 5.0
+REBALANCE_TIMEOUT = 30.0
+
+
+class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(
+        self, settings: Settings, delivery: Delivery, health: Health, supervisor: Supervisor
+    ) -> None:
+        self._settings, self._delivery, self._health = settings, delivery, health
+        self.supervisor = supervisor
+        self.client = AIOKafkaConsumer(
+            **settings.connection.aiokafka_settings(),
+            group_id=settings.group,
+            enable_auto_commit=False,
+            auto_offset_reset="none",  # so that deleted offsets are an error, not a silent skip
+            isolation_level="read_committed",
+            session_timeout_ms=int(settings.session_timeout * 1000),
+            heartbeat_interval_ms=int(settings.session_timeout * 100),
+            rebalance_timeout_ms=int(REBALANCE_TIMEOUT * 1000),
+            # Past this, aiokafka would leave the group for good. Hangs have their own watchdog.
+            max_poll_interval_ms=2**62,
+            # A fetch that waits on quiet partitions holds up that broker's busy ones.
+            fetch_max_wait_ms=100,
+            metadata_max_age_ms=5000,  # how soon a new partition is noticed
+        )
+        self._tasks: list[asyncio.Task[None]] = []
+        self._releasing = asyncio.Lock()
+        self._leaving = False
+        self._starting = health.begin(f"joining group {settings.group}", 0, quiet=True)
+        self._rebalance: Wait | None = None
+
+    def join(self, topics: Iterable[str], emit: Emit) -> None:
+        self._emit = emit
+        self.client.subscribe(list(topics), listener=self)
+        self._await_assignment()
+
+    async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        if self._leaving:
+            return
+        assignment = Assignment(sorted(address.partition for address in assigned))
+        self._delivery.assignment = assignment
+        settings = self._settings
+        intake = Intake(self.client, settings.topic, assignment, self._health, self.supervisor)
+        work = (
+            intake.read(self._emit),
+            intake.watch_lag(settings.stall_timeout),
+            self._keep_committing(assignment),
+        )
+        self._tasks = [self.supervisor.spawn(job) for job in work]
+        for wait in filter(None, (self._starting, self._rebalance)):
+            self._health.end(wait)
+        self._rebalance = None
+        metrics.ASSIGNMENTS.inc()
+        extra = {"event": "assigned", "partitions": assignment.partitions}
+        log.info("reading %s, partitions %s", settings.topic, assignment.partitions, extra=extra)
+
+    async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        with self.supervisor.watching():  # aiokafka would swallow an error
+            await self._release(HANDOVER, LAST_COMMIT)
+        self._await_assignment()
+
+    async def leave(self, *, finish: bool) -> None:
+        """Commits what is confirmed; with `finish`, after the batch that is in the engine."""
+        self._leaving = True
+        await self._release(*((None, None) if finish else (0, 1)))
+
+    def _await_assignment(self) -> None:
+        # A rebalance may have to wait out a dead member's session, and then a handover.
+        patience = self._settings.session_timeout + HANDOVER
+        reason = f"waiting for group {self._settings.group} to share out its partitions"
+        self._rebalance = self._rebalance or self._health.begin(reason, patience)
+
+    async def _release(self, handover: float | None, last_commit: float | None) -> None:
+        """What is not confirmed and committed in time is simply the next owner's to do."""
+        async with self._releasing:
+            if (assignment := self._delivery.assignment) is None:
+                return
+            for task in self._tasks:
+                task.cancel()
+            assignment.withdrawn.set()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._delivery.settle(), handover)
+            self._delivery.forget()
+            metrics.LAG.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._commit(assignment), last_commit)
+
+    async def _keep_committing(self, assignment: Assignment) -> None:
+        while True:
+            await asyncio.sleep(COMMIT_INTERVAL)
+            await self._commit(assignment)
+
+    async def _commit(self, assignment: Assignment) -> None:
+        if not (positions := assignment.uncommitted()):
+            return
+        offsets = {TopicPartition(self._settings.topic, p): at for p, at in positions.items()}
+        try:
+            with (
+                self._health.waiting(f"waiting to commit for group {self._settings.group}"),
+                metrics.STAGE_SECONDS.labels("commit").time(),
+            ):
+                await self.client.commit(offsets)
+        except CommitFailedError:
+            message = "the group moved on before a commit, so some verdicts will be repeated"
+            log.warning(message, extra={"event": "commit_refused"})
+        except KafkaError as error:
+            self.supervisor.stumble(error)
+        else:
+            assignment.committed |= positions

@@ -1,0 +1,53 @@
+"""Loading the models, at the start and again on SIGHUP."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from misinfo_model.errors import MisinfoError
+from misinfo_stream import metrics
+from misinfo_stream.logs import first_line
+from misinfo_stream.pipeline.model import Model
+from misinfo_stream.pipeline.stages import Pipeline
+
+log = logging.getLogger(__name__)
+
+Loader = Callable[[], Model]
+
+
+def announce(model: Model) -> None:
+    engine = model.engine
+    metrics.MODEL.clear()
+    metrics.ENGINE.clear()
+    metrics.ENGINE.labels(engine.name, engine.device, engine.precision).set(1)
+    for task in model.tasks:
+        metrics.MODEL.labels(task.name, task.model_id).set(1)
+        metrics.FLAGS.labels(task.name)
+    log.info(
+        "serving %s on %s (%s, %s)",
+        ", ".join(f"{t.name} {t.model_id} at threshold {t.threshold:.3g}" for t in model.tasks),
+        engine.name,
+        engine.device,
+        engine.precision,
+        extra={"event": "serving", "models": {task.name: task.model_id for task in model.tasks}},
+    )
+
+
+async def reload_when(asked: asyncio.Event, load: Loader, pipeline: Pipeline) -> None:
+    """The old models serve until the new ones are checked and warm, or for good if those fail."""
+    for result in ("ok", "failed"):
+        metrics.RELOADS.labels(result)
+    while await asked.wait():
+        asked.clear()
+        try:
+            pipeline.model = await asyncio.to_thread(load)
+        except Exception as error:
+            metrics.RELOADS.labels("failed").inc()
+            metrics.RELOAD_FAILED.set(1)
+            cause = error if isinstance(error, MisinfoError) else first_line(error)
+            extra = {"event": "reload_failed"}
+            log.error("reload failed, so the old models stay: %s", cause, extra=extra)
+        else:
+            metrics.RELOADS.labels("ok").inc()
+            metrics.RELOAD_FAILED.set(0)
+            announce(pipeline.model)

@@ -1,0 +1,123 @@
+"""Writing to the output topics, for as long as it takes the broker to confirm."""
+
+import asyncio
+import random
+from collections import defaultdict
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
+from aiokafka.producer.message_accumulator import BatchBuilder
+from confluent_kafka import murmur2
+
+from misinfo_stream import metrics
+from misinfo_stream.kafka.connection import Connection
+from misinfo_stream.logs import first_line
+from misinfo_stream.pipeline.dead_letters import abridge
+from misinfo_stream.pipeline.record import Message
+from misinfo_stream.worker.health import Health
+
+BATCH_BYTES = 256 * 1024
+LARGEST_MESSAGE = 16 * 1024 * 1024  # far above this, a broker hangs up instead of refusing
+LONGEST_BACKOFF = 2.0  # seconds
+
+
+class Outputs:
+    def __init__(self, connection: Connection, health: Health) -> None:
+        self._connection, self._health = connection, health
+        self._producer: AIOKafkaProducer | None = None
+        # The smallest batch that each topic has refused: its limit needs no permission to learn.
+        self._too_large: dict[str, int] = defaultdict(lambda: LARGEST_MESSAGE)
+
+    async def connect(self) -> AIOKafkaProducer:
+        if self._producer is None:
+            self._producer = AIOKafkaProducer(
+                **self._connection.aiokafka_settings(), enable_idempotence=True
+            )
+            await self._producer.start()
+        return self._producer
+
+    async def write(self, messages: dict[str, list[Message]]) -> None:
+        """Returns once every in-sync replica has every message, and never before."""
+        if not messages:
+            return
+        backoff = 0.05
+        with (
+            self._health.waiting(f"waiting to write to {', '.join(messages)}") as wait,
+            metrics.STAGE_SECONDS.labels("write").time(),
+        ):
+            while refusals := await self._attempt(messages):
+                for topic, error in refusals.items():
+                    metrics.REFUSED_WRITES.labels(topic).inc()
+                    wait.reason = f"cannot write to {topic} ({first_line(error)}); trying again"
+                # A failed batch has used up its sequence numbers, so this producer is spent.
+                await self._disconnect()
+                await asyncio.sleep(backoff)
+                backoff = min(2 * backoff, LONGEST_BACKOFF)
+
+    async def _disconnect(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer:
+            await producer.stop()
+
+    async def _attempt(self, messages: dict[str, list[Message]]) -> dict[str, KafkaError]:
+        """Leaves in `messages` those that are not confirmed, and returns each topic's error."""
+        refusals: dict[str, KafkaError] = {}
+        lanes: dict[tuple[str, int], list[Message]] = {}
+        for topic in messages:
+            try:
+                partitions = len(await (await self.connect()).partitions_for(topic))
+            except KafkaError as error:
+                return {topic: error}
+            for partition, lane in enumerate(_by_partition(messages[topic], partitions)):
+                if lane:
+                    lanes[topic, partition] = lane
+
+        async def send(topic: str, partition: int, lane: list[Message]) -> None:
+            try:
+                await self._send(topic, partition, lane)
+            except KafkaError as error:
+                refusals[topic] = error
+
+        await asyncio.gather(*(send(*address, lane) for address, lane in lanes.items()))
+        messages.clear()
+        for (topic, _), lane in lanes.items():
+            if lane:
+                messages.setdefault(topic, []).extend(lane)
+        return refusals
+
+    async def _send(self, topic: str, partition: int, lane: list[Message]) -> None:
+        """Takes each message off `lane` once it is confirmed."""
+        producer = await self.connect()
+        while lane:
+            batch = self._fill(lane, self._too_large[topic])
+            size, count = batch.size(), batch.record_count()
+            try:
+                await (await producer.send_batch(batch, topic, partition=partition))
+            except (MessageSizeTooLargeError, RecordListTooLargeError):
+                self._too_large[topic] = min(size, self._too_large[topic])
+                raise
+            del lane[:count]
+
+    @staticmethod
+    def _fill(lane: list[Message], too_large: int) -> BatchBuilder:
+        batch = _batch_of(lane, min(BATCH_BYTES, too_large // 2))
+        return batch if batch.size() < too_large else _batch_of([abridge(lane[0])], BATCH_BYTES)
+
+
+def _batch_of(messages: list[Message], size: int) -> BatchBuilder:
+    """As many as fit. The first always does."""
+    batch = BatchBuilder(size, compression_type=0)
+    append = batch.append
+    for m in messages:
+        if append(timestamp=None, key=m.key, value=m.value, headers=m.headers) is None:
+            break
+    return batch
+
+
+def _by_partition(messages: list[Message], partitions: int) -> list[list[Message]]:
+    """Where Kafka's default partitioner would put each; `send_batch` ignores keys."""
+    lanes: list[list[Message]] = [[] for _ in range(partitions)]
+    anywhere = random.randrange(partitions)
+    for message in messages:
+        lanes[anywhere if message.key is None else murmur2(message.key, partitions)].append(message)
+    return lanes
