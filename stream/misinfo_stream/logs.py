@@ -10,6 +10,8 @@ from pathlib import Path
 import msgspec
 
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message"}
+# Said in place of the broker's own words, which may quote the secret.
+_SIGN_IN_REFUSED = "the broker refused our token or password; renew it"
 
 
 def whereabouts(error: BaseException) -> str:
@@ -19,8 +21,15 @@ def whereabouts(error: BaseException) -> str:
     return type(error).__name__ + place
 
 
+def refuses_sign_in(error: object) -> bool:
+    # Kafka's ILLEGAL_SASL_STATE, which is how a refused token shows, and SASL_AUTHENTICATION_FAILED.
+    return not isinstance(error, OSError) and getattr(error, "errno", None) in (34, 58)
+
+
 def first_line(error: BaseException) -> str:
     """An error's type and message, for one that cannot have seen a post."""
+    if refuses_sign_in(error):
+        return _SIGN_IN_REFUSED
     name, message = type(error).__name__, str(error).strip().partition("\n")[0][:300]
     return message if name in message else f"{name}: {message}".removesuffix(": ")
 
@@ -59,6 +68,8 @@ class _LastComplaint(logging.Handler):
         record = self._record
         if record is None or time.time() - record.created > self.FRESH_SECONDS:
             return ""
+        if any(map(refuses_sign_in, record.args or ())):
+            return _SIGN_IN_REFUSED
         return record.getMessage()[:300]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from misinfo_model.errors import InputError
 from misinfo_stream.pipeline import dead_letters
 from misinfo_stream.pipeline.record import Message, Outcome
 
@@ -18,6 +19,13 @@ class Topics:
     @property
     def names(self) -> list[str]:
         return [self.flagged, self.dead, *filter(None, [self.scored])]
+
+    def check_apart_from(self, topic: str) -> None:
+        """An output that fed `topic`, the input, would be scored again without end."""
+        names = [topic, *self.names]
+        for name in names:
+            if names.count(name) > 1:
+                raise InputError(f"topic {name} is named for two purposes; give each its own topic")
 
 
 def route(outcomes: Sequence[Outcome], topics: Topics) -> dict[str, list[Message]]:

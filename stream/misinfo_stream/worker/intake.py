@@ -11,6 +11,7 @@ from aiokafka.errors import KafkaError, KafkaTimeoutError, OffsetOutOfRangeError
 
 from misinfo_model.errors import MisinfoError
 from misinfo_stream import metrics
+from misinfo_stream.logs import first_line
 from misinfo_stream.pipeline.record import KafkaSource, Record
 from misinfo_stream.pipeline.stages import QUEUE_BYTES, Chunk, weigh
 from misinfo_stream.worker.health import Health
@@ -143,11 +144,13 @@ class Intake:
         return int((await self._ask(lambda: self._client.beginning_offsets([address])))[address])
 
     async def _ask(self, question: Callable[[], Awaitable[Answer]]) -> Answer:
-        with self._health.waiting(f"waiting for a broker that leads {self._topic}"):
+        reason = f"waiting for a broker that leads {self._topic}"
+        with self._health.waiting(reason) as wait:
             while True:
                 try:
                     return await question()
                 except KafkaError as error:
+                    wait.reason = f"{reason}: {first_line(error)}"
                     if not (error.retriable or isinstance(error, KafkaTimeoutError)):
                         self._supervisor.stumble(error)
                     await asyncio.sleep(0.5)

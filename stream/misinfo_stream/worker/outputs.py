@@ -18,6 +18,7 @@ from misinfo_stream.worker.health import Health
 
 BATCH_BYTES = 256 * 1024
 LARGEST_MESSAGE = 16 * 1024 * 1024  # far above this, a broker hangs up instead of refusing
+LIMIT_MEMORY = 60.0  # seconds; someone may raise a topic's limit
 LONGEST_BACKOFF = 2.0  # seconds
 
 
@@ -89,19 +90,25 @@ class Outputs:
         """Takes each message off `lane` once it is confirmed."""
         producer = await self.connect()
         while lane:
-            batch = self._fill(lane, self._too_large[topic])
+            batch = _fill(lane, self._too_large[topic])
             size, count = batch.size(), batch.record_count()
             try:
                 await (await producer.send_batch(batch, topic, partition=partition))
             except (MessageSizeTooLargeError, RecordListTooLargeError):
                 self._too_large[topic] = min(size, self._too_large[topic])
+                asyncio.get_running_loop().call_later(LIMIT_MEMORY, self._forget_limit, topic)
                 raise
+            if size >= self._too_large[topic]:
+                self._forget_limit(topic)
             del lane[:count]
 
-    @staticmethod
-    def _fill(lane: list[Message], too_large: int) -> BatchBuilder:
-        batch = _batch_of(lane, min(BATCH_BYTES, too_large // 2))
-        return batch if batch.size() < too_large else _batch_of([abridge(lane[0])], BATCH_BYTES)
+    def _forget_limit(self, topic: str) -> None:
+        self._too_large.pop(topic, None)
+
+
+def _fill(lane: list[Message], too_large: int) -> BatchBuilder:
+    batch = _batch_of(lane, min(BATCH_BYTES, too_large // 2))
+    return batch if batch.size() < too_large else _batch_of([abridge(lane[0])], BATCH_BYTES)
 
 
 def _batch_of(messages: list[Message], size: int) -> BatchBuilder:

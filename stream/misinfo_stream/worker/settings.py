@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from misinfo_model.errors import InputError
 from misinfo_model.records import Layout
 from misinfo_stream.kafka.connection import Connection
 from misinfo_stream.pipeline.routing import Topics
@@ -30,7 +29,4 @@ class Settings:
     shutdown_timeout: float
 
     def __post_init__(self) -> None:
-        names = [self.topic, *self.outputs.names]
-        for name in names:
-            if names.count(name) > 1:
-                raise InputError(f"topic {name} is named for two purposes; give each its own topic")
+        self.outputs.check_apart_from(self.topic)
