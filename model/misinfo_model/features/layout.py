@@ -113,6 +113,7 @@ class Role(IntEnum):
 
     PLAIN = 0
     NEGATOR = auto()
+    RELEASER = auto()  # ends a negation: "not only", "not cheap but good"
     INTENSIFIER = auto()
     DIMINISHER = auto()
     EMOTICON = auto()  # a token although it is spelt with punctuation

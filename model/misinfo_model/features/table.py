@@ -45,7 +45,7 @@ class FeatureTable:
     def __init__(self, features: Sequence[Feature], arrays: Arrays) -> None:
         """Raises ValueError unless every index that the pass could follow is in range."""
         self.features = tuple(features)
-        self.arrays = Arrays(*(np.array(array, order="C") for array in arrays))
+        self.arrays = Arrays._make(np.array(array, order="C") for array in arrays)
         _check(self.features, self.arrays)
         for array in self.arrays:
             array.flags.writeable = False

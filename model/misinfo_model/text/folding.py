@@ -26,7 +26,8 @@ _ACCENTS = (
 _MARKS = _ACCENTS + "".join(
     mark
     for mark in map(chr, range(0x0590, 0x10000))
-    if unicodedata.category(mark) == "Mn" and not "\ufe00" <= mark <= "\ufe0f"
+    if (unicodedata.category(mark) == "Mn" or unicodedata.combining(mark))
+    and not "\ufe00" <= mark <= "\ufe0f"
 )
 # One range for all marks past the basic plane, since `re` would try theirs one by one.
 _RARE_SCRIPTS = "\U00010000-\U0001efff"
@@ -34,7 +35,7 @@ _RARE_SCRIPTS = "\U00010000-\U0001efff"
 _CONTROL = re.compile(f"[{_CONTROLS}]")
 # Anything but Latin letters, common punctuation and single emoji, which need no folding.
 _UNUSUAL = re.compile(
-    "[^\t\n\r -~¡£-©«¬®-¹»-ķĹ-ž‐-‧‰-⁞€™←-⌿─-⟿\U0001f300-\U0001faff]",
+    "[^\t\n\r -~¡-¬®-ķĹ-ž‐-‧‰-⁞€™←-⌿─-⟿\U0001f300-\U0001faff]",
 )
 _DECORATIVE = re.compile(
     # Some squared letters double as emoji, which stand alone and carry a selector.
@@ -55,8 +56,8 @@ _HIDDEN = re.compile(
     f")|[{_INVISIBLE}]+)"
 )
 _BLANK = re.compile(f"[{_BLANKS}]")
-_EAST_ASIAN = re.compile("[\u3040-\u9fff\uac00-\ud7af]")
-_WIDE = re.compile("[\u3000\uff01-\uff5e]")
+_EAST_ASIAN = re.compile("[\u3001-\u30fb\u3105-\u9fff\uac00-\ud7af]")
+_WIDE = re.compile("[\u3000\uff01-\uff5e]+")
 _ANY_MARK = re.compile(f"[{_MARKS}{_RARE_SCRIPTS}]")
 _MARK_RUN = re.compile(f"[{_MARKS}{_RARE_SCRIPTS}]{{9,}}")
 _MARK = re.compile(f"[{_MARKS}]")
@@ -69,6 +70,7 @@ _STRAY_MARK = re.compile(
 _LATIN_RUN = re.compile(f"[{LATIN}][{LATIN}{_MARKS}]*")
 _SPACES = re.compile(r"(\s+)")
 _MANY_STRAY_MARKS = 4
+_NEAR = 12  # characters
 
 
 def fold(texts: Sequence[str]) -> list[str]:
@@ -87,11 +89,16 @@ def _fold_unicode(text: str) -> str:
     text = _FLAG_LETTER.sub(lambda m: chr(ord(m[0]) - 0x1F1E6 + ord("A")), text)
     text = _HIDDEN.sub(lambda m: m[1] or "", text)
     text = _BLANK.sub(" ", text)
-    if not _EAST_ASIAN.search(text):  # where wide punctuation is the ordinary kind
-        text = _WIDE.sub(lambda m: unicodedata.normalize("NFKC", m[0]), text)
+    text = _WIDE.sub(_narrow, text)
     if _ANY_MARK.search(text):
         text = _unstack(_MARK_RUN.sub(_shorten_stack, text))
     return unicodedata.normalize("NFC", unmask(text))
+
+
+def _narrow(run: re.Match[str]) -> str:
+    """Wide punctuation is the ordinary kind near Chinese, Japanese or Korean."""
+    is_at_home = _EAST_ASIAN.search(run.string, run.start() - _NEAR, run.end() + _NEAR)
+    return run[0] if is_at_home else unicodedata.normalize("NFKC", run[0])
 
 
 def _shorten_stack(run: re.Match[str]) -> str:

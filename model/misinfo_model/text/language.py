@@ -11,8 +11,10 @@ UNDETERMINED = "und"
 _MAIN_SHARE = 0.05
 _FEWEST_WORDS = 5
 _WINDOW_WORDS = 4
-# Links, mentions and hashtags are spelt in no language.
-_NOT_PROSE = re.compile(r"[@#]\w+|https?://\S+|www\.\S+")
+_CLEAR_SCORE = 0.9
+_ADDRESS = re.compile(r"@\w+|https?://\S+|www\.\S+")
+_HASHTAG = re.compile(r"#\w+")
+_CAMEL_HUMP = re.compile("(?<=[a-z])(?=[A-Z])")
 _LINK = re.compile(r"https?://\S+")
 _CLAUSE_END = re.compile(r"[.!?:;\n\"“”()|。]+")
 # Scripts written without spaces count two characters to a word.
@@ -35,15 +37,17 @@ def is_outside(folded_text: str, detected: str, languages: Collection[str]) -> b
     """
     if detected in languages or detected == UNDETERMINED or not languages:
         return False
-    clauses = [_WORD.findall(part) for part in _CLAUSE_END.split(_NOT_PROSE.sub(" ", folded_text))]
+    text = _ADDRESS.sub(" ", folded_text)
+    prose = _WORD.findall(_HASHTAG.sub(" ", text))
     # Names say little about the language around them, and most are capitalised Latin words.
-    telling = {w for words in clauses for w in words if not (w[0].isupper() and w[0] < "\u0250")}
-    if len(telling) < _FEWEST_WORDS:
+    if len({w for w in prose if not (w[0].isupper() and w[0] < "\u0250")}) < _FEWEST_WORDS:
         return False
-    if any(eldc.detect(window) in languages for window in _windows(clauses)):
+    if any(eldc.detect(" ".join(part)) in languages for part in _parts(text)):
         return False
-    whole = eldc.detect_details(" ".join(word for words in clauses for word in words))
-    return bool(whole.reliable) and whole.language not in languages
+    whole = eldc.detect_details(" ".join(prose))
+    # eldc calls no answer reliable that has a close second, as Hindi always has in Marathi.
+    is_clear = whole.reliable or max(whole.scores.values(), default=0) > _CLEAR_SCORE
+    return is_clear and whole.language not in languages
 
 
 def main_languages(detected: Sequence[str]) -> list[str]:
@@ -53,8 +57,13 @@ def main_languages(detected: Sequence[str]) -> list[str]:
     return [language for language, count in counts.most_common() if count >= fewest]
 
 
-def _windows(clauses: list[list[str]]) -> Iterator[str]:
-    for words in clauses:
-        if len(words) > 1:
-            for start in range(max(1, len(words) - _WINDOW_WORDS + 1)):
-                yield " ".join(words[start : start + _WINDOW_WORDS])
+def _parts(text: str) -> Iterator[list[str]]:
+    """Every clause and every few words in a row, reading #CamelCase as words."""
+    text = _HASHTAG.sub(lambda tag: _CAMEL_HUMP.sub(" ", tag[0]), text)
+    words: list[str] = []
+    for clause in map(_WORD.findall, _CLAUSE_END.split(text)):
+        words += clause
+        if len(clause) > 1:
+            yield clause
+    for start in range(len(words) - 2):
+        yield words[start : start + _WINDOW_WORDS]

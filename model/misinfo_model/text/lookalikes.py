@@ -100,7 +100,7 @@ def unmask(text: str) -> str:
     spellings = [judged[word] for word in pieces[1::2]]
     if _Spelling.DISGUISED in spellings:
         suspects = {_Spelling.TWIN, _Spelling.DOUBTFUL}
-    elif _Spelling.LATIN in spellings:
+    elif _Spelling.LATIN in spellings and _Spelling.FOREIGN not in spellings:
         suspects = {_Spelling.TWIN}
     else:
         return text

@@ -47,7 +47,7 @@ def compile_table() -> FeatureTable:
     penn, valences = sources.penn_tags(), sources.valences()
     weights = _weights(dictionary, penn, valences, grammar, reader, columns)
     roles = {word: Role.EMOTICON for word in valences if word.isascii() and not word[0].isalnum()}
-    for role in (Role.NEGATOR, Role.INTENSIFIER, Role.DIMINISHER):
+    for role in (Role.NEGATOR, Role.RELEASER, Role.INTENSIFIER, Role.DIMINISHER):
         roles |= dict.fromkeys(reader.words(role.name.lower()), role)
     syllables = sources.syllables({*dictionary, *reader.words("well-spelt")})
     tagged = {word for word in penn if word.isalpha() and word.islower()}

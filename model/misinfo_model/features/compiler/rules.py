@@ -58,7 +58,8 @@ class PatternReader:
         return [self._pattern(entry) for entry in _entries(text)]
 
     def words(self, class_name: str) -> set[str]:
-        return {phrase[0] for phrase in self._slot(f"${class_name}") if len(phrase) == 1}
+        """The class's single words, and those that its phrases are made of."""
+        return {word for phrase in self._slot(f"${class_name}") for word in phrase}
 
     def _pattern(self, entry: str) -> Pattern:
         slots: list[Slot] = []

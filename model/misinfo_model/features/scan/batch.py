@@ -35,7 +35,7 @@ def scan_texts(
     return values
 
 
-@njit
+@njit()
 def _scale(row: Row, words: int, scales: NDArray[np.uint8]) -> None:
     per_post = _POST_WORDS / max(words, _POST_WORDS)
     balance = (row[Column.POSITIVITY.value] - row[Column.NEGATIVITY.value]) * per_post
@@ -43,7 +43,7 @@ def _scale(row: Row, words: int, scales: NDArray[np.uint8]) -> None:
     for column in range(len(row)):
         if row[column] == 0 or scales[column] == Scale.MEASURE:
             continue
-        total = max(0.0, row[column])  # exceptions can outweigh matches
+        total = max(0.0, row[column])
         if scales[column] == Scale.SHARE:
             row[column] = min(1.0, total / max(1, words))
         else:

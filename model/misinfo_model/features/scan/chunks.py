@@ -14,7 +14,7 @@ def code_points(text: str) -> Text:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
-@njit
+@njit()
 def classify(text: Text, character_kinds: Kinds) -> Kinds:
     kinds = np.empty(len(text), np.uint8)
     for at in range(len(text)):
@@ -25,17 +25,17 @@ def classify(text: Text, character_kinds: Kinds) -> Kinds:
     return kinds
 
 
-@njit
+@njit()
 def is_letter(kind: int) -> bool:
     return kind == Kind.LOWER or kind == Kind.UPPER
 
 
-@njit
+@njit()
 def is_alphanumeric(kind: int) -> bool:
     return Kind.LOWER <= kind <= Kind.DIGIT
 
 
-@njit
+@njit()
 def is_blank(kind: int) -> bool:
     return kind == Kind.SPACE or kind == Kind.LINE_BREAKS
 

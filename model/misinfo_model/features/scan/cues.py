@@ -15,7 +15,7 @@ _DIMINISHED = 0.6
 _NEVER = -1000  # further back than any gap reaches
 
 
-@njit
+@njit()
 def add_cues(tokens: Tokens, arrays: Arrays, row: Row) -> None:
     """Places count tokens, pauses aside. A match runs from `began[state]` to `place`."""
     opposites, gaps = arrays.column_opposites, arrays.state_gaps
@@ -25,6 +25,7 @@ def add_cues(tokens: Tokens, arrays: Arrays, row: Row) -> None:
     began = np.empty(len(gaps), np.int32)  # set wherever `entered` is
     counted = np.empty(len(row), np.int32)  # where each column's last match ended
     counted[:] = _NEVER
+    counted_from = np.empty(len(row), np.int32)  # and where it began
     forces = np.empty(len(tokens))  # at each place; negative under negation
     place = barrier = 0  # no gap in a rule spans the barrier: a pause, a stop or a negator
     negator, force = _NEVER, 1.0
@@ -48,18 +49,26 @@ def add_cues(tokens: Tokens, arrays: Arrays, row: Row) -> None:
                 start = began[source]
             entered[target], began[target] = place, start
             column, weight = arrays.state_columns[target], arrays.state_weights[target]
-            # Rules of one feature that match the same words count once.
-            if column != NO_COLUMN and (weight < 0 or start > counted[column]):
-                counted[column] = place
+            if column == NO_COLUMN:
+                continue
+            overlaps = start <= counted[column]
+            if weight > 0 and not overlaps:  # rules of a feature that share words count once
                 _add(row, opposites, column, weight, forces[start])
+                counted[column], counted_from[column] = place, start
+            elif weight < 0:  # an exception takes back the match that it overlaps
+                if overlaps and counted_from[column] != _NEVER:
+                    _add(row, opposites, column, weight, forces[counted_from[column]])
+                counted[column], counted_from[column] = place, _NEVER
         if role == Role.NEGATOR:
             barrier = negator = place
+        elif role == Role.RELEASER:
+            negator = _NEVER
         force = _INTENSIFIED if role == Role.INTENSIFIER else 1.0
         force = _DIMINISHED if role == Role.DIMINISHER else force
         place += 1
 
 
-@njit
+@njit()
 def _add(row: Row, opposites: NDArray[np.int16], column: int, weight: float, force: float) -> None:
     opposite = opposites[column]
     if opposite == column:  # a matter of style, which negation and emphasis leave alone

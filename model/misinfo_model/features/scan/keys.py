@@ -12,14 +12,14 @@ from misinfo_model.features.scan.chunks import Text, code_points
 Buckets = NDArray[np.int32]
 
 
-@njit
+@njit()
 def extend_key(key: int, part: int) -> int:
     # Unsigned, because LLVM may assume that a signed product never overflows.
     mixed = np.uint64(key ^ (key >> 29) ^ part) * np.uint64(0x9E3779B97F4A7C15)
     return int(np.int64(mixed >> np.uint64(64 - KEY_BITS)))
 
 
-@njit
+@njit()
 def key_of(text: Text, start: int, end: int) -> int:
     """Ignores ASCII case and the apostrophe's curl. The empty word has key 0."""
     key = 0
@@ -31,7 +31,7 @@ def key_of(text: Text, start: int, end: int) -> int:
     return key
 
 
-@njit
+@njit()
 def find_word(key: int, keys: NDArray[np.int64], buckets: Buckets) -> int:
     bucket = key >> (KEY_BITS - BUCKET_BITS)
     for word in range(buckets[bucket], buckets[bucket + 1]):

@@ -10,7 +10,7 @@ from misinfo_model.features.scan.chunks import Kinds, Text, chunk_at, is_blank
 Row = NDArray[np.float64]  # [features]: one text's sums, and then its values
 
 
-@njit
+@njit()
 def count_marks(text: Text, kinds: Kinds, row: Row) -> None:
     lower = upper = digits = at = 0
     while at < len(text):

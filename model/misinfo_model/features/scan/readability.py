@@ -16,7 +16,7 @@ from misinfo_model.features.scan.tokens import END, FORM, START, WORD, Form, Tok
 _VOWELS = sum(1 << (ord(vowel) - ord("a")) for vowel in "aeiouy")
 
 
-@njit
+@njit()
 def measure_readability(
     text: Text, kinds: Kinds, tokens: Tokens, arrays: Arrays, sentences: int, row: Row
 ) -> None:
@@ -69,7 +69,7 @@ def measure_readability(
     row[Column.LIX.value] = _clip(length + 100 * long_words / words, 0.0, 100.0)
 
 
-@njit
+@njit()
 def _vowel_groups(text: Text, start: int, end: int) -> int:
     groups, was_vowel = 0, False
     for at in range(start, end):
@@ -80,6 +80,6 @@ def _vowel_groups(text: Text, start: int, end: int) -> int:
     return max(1, groups)
 
 
-@njit
+@njit()
 def _clip(value: float, least: float, greatest: float) -> float:
     return min(max(value, least), greatest)

@@ -18,7 +18,7 @@ _RECENT_WORDS = 50
 _SHORTEST_SENTENCE = 3  # words
 
 
-@njit
+@njit()
 def count_words(text: Text, kinds: Kinds, tokens: Tokens, arrays: Arrays, row: Row) -> int:
     """Fill the columns that describe single tokens, and return the number of words."""
     last_seen = np.zeros(1 << _MEMORY_BITS, np.int32)  # token numbers; token 0 is no word
@@ -64,7 +64,7 @@ def count_words(text: Text, kinds: Kinds, tokens: Tokens, arrays: Arrays, row: R
     return words
 
 
-@njit
+@njit()
 def count_sentences(kinds: Kinds, tokens: Tokens, row: Row) -> int:
     """Fill the columns that describe sentences, and return their number, fragments aside."""
     seen = np.zeros(1 << _MEMORY_BITS, np.int64)

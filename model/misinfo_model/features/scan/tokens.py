@@ -35,15 +35,15 @@ class Form(IntEnum):
     STOP = auto()  # before and after every sentence; the word "." to the rules
 
 
-@njit
+@njit()
 def tokenise(text: Text, kinds: Kinds, arrays: Arrays, buckets: Buckets) -> Tokens:
     keys, roles = arrays.word_keys, arrays.word_roles
-    stop_key = extend_key(np.int64(0), np.int64(ord(".")))
+    stop_key = extend_key(0, ord("."))
     # Every token but the first and the last takes up at least one character.
     tokens = np.empty((len(text) + 2, 5), np.int64)
-    _put(tokens, np.int64(0), Form.STOP.value, stop_key, np.int64(0), np.int64(0))
+    _put(tokens, 0, Form.STOP.value, stop_key, 0, 0)
     count = 1
-    at = link = end = np.int64(0)
+    at = link = end = 0
     in_hashtag = False
     while at < len(text):
         kind, start, form, key = kinds[at], at, -1, 0
@@ -91,12 +91,12 @@ def tokenise(text: Text, kinds: Kinds, arrays: Arrays, buckets: Buckets) -> Toke
     return tokens[:count]
 
 
-@njit
+@njit()
 def _put(tokens: Tokens, n: int, form: int, key: int, start: int, end: int) -> None:
     tokens[n, FORM], tokens[n, KEY], tokens[n, START], tokens[n, END] = form, key, start, end
 
 
-@njit
+@njit()
 def _opens_tag(text: Text, kinds: Kinds, at: int, limit: int) -> bool:
     if text[at] != ord("#") and text[at] != ord("@"):
         return False
@@ -105,7 +105,7 @@ def _opens_tag(text: Text, kinds: Kinds, at: int, limit: int) -> bool:
     return bool(is_letter(kinds[at + 1]) or (text[at] == ord("@") and kinds[at + 1] == Kind.DIGIT))
 
 
-@njit
+@njit()
 def _word_end(text: Text, kinds: Kinds, start: int, limit: int, at_capitals: bool) -> int:
     """A word holds on to its inner apostrophes, and a number to its points and commas."""
     at = start + 1
@@ -125,7 +125,7 @@ def _word_end(text: Text, kinds: Kinds, start: int, limit: int, at_capitals: boo
     return at
 
 
-@njit
+@njit()
 def _punctuation_form(kinds: Kinds, at: int) -> int:
     """The Form of the character at this place, or -1 if it makes no token."""
     kind = kinds[at]
