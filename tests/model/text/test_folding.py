@@ -27,7 +27,10 @@ def test_a_disguised_post_folds_to_the_plain_one(trick):
         ("🇱\u200b🇮\u200b🇪", "LIE"),
         ("𝛐pen ﬁles", "open files"),
         ("one\u3164two\xa0three", "one two three"),
-        ("＃ｈｏａｘ！　ｔｅｌｌ　ｅｖｅｒｙｏｎｅ 你好！", "#hoax! tell everyone 你好！"),
+        (
+            "＃ｈｏａｘ！　ｔｅｌｌ　ｅｖｅｒｙｏｎｅ you know 你好！",
+            "#hoax! tell everyone you know 你好！",
+        ),
         ("it is а hoax", "it is a hoax"),
         (
             "vаccіne hоах. Это просто шутка, а не совет",
