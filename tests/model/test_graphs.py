@@ -1,5 +1,7 @@
 """The GPU engine. Its padding and its compiled layers are checked without a GPU too."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
@@ -30,7 +32,7 @@ def attention_by_offsets(offsets):
 
     def attend(qkv):
         attended = torch.full_like(qkv[:, 0], torch.nan)
-        for first, last in zip(offsets[:-1], offsets[1:], strict=True):
+        for first, last in pairwise(offsets):
             q, k, v = qkv[first:last].permute(1, 2, 0, 3)
             attended[first:last] = scaled_dot_product_attention(q, k, v).transpose(0, 1)
         return attended

@@ -1,7 +1,6 @@
 """From rows to a calibrated model, whatever the recipe."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +12,7 @@ from misinfo_model.folder.manifest import Manifest
 from misinfo_model.folder.model import Model
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.prepared import Floats
+from misinfo_model.text.identity import text_hashes
 from misinfo_model.text.language import main_languages
 from misinfo_model.text.tokens import Tokenizer
 from misinfo_model.text.windows import Ints
@@ -42,15 +42,13 @@ def out_of_fold(learner: Learner, material: Material, rows: Ints, count: int) ->
     return logits
 
 
-def fit_model(
-    request: Request, rows: Partition, unlabelled: Sequence[str], progress: Progress
-) -> Fitted:
+def fit_model(request: Request, rows: Partition, progress: Progress) -> Fitted:
     backbone = Backbone.resolve(request.backbone)
     layers = backbone.shape().num_hidden_layers
     recipe = recipe_for(request.recipe, request.few_shot, layers, len(rows.training))
     tokenizer, table = tokenizer_definition(backbone), current_table()
     labelled = rows.training + rows.validation
-    texts = [*(row.text for row in labelled), *unlabelled]
+    texts = [row.text for row in labelled]
     corpus = Corpus.of(texts, Tokenizer(tokenizer), table, recipe.design.windows)
     targets = rows.labels.numbers(labelled, request.data)
     labels = len(rows.labels.names)
@@ -91,5 +89,5 @@ def fit_model(
         golden=(),
     )
     weights = safetensors.torch.save(fit.branch.cpu().state_dict())
-    model = Model(manifest, weights, tokenizer, table)
+    model = Model(manifest, weights, tokenizer, table, np.unique(text_hashes(texts)))
     return Fitted(model, calibration.probabilities(logits) if must_fold else None)

@@ -11,7 +11,7 @@ from misinfo_model.records import LabelledRow, Split
 from misinfo_model.text.windows import Ints
 from misinfo_train.labels import Labels
 from misinfo_train.request import Request
-from misinfo_train.splits import draw_shots, group_numbers, set_aside, text_key
+from misinfo_train.splits import draw_shots, group_numbers, set_aside
 
 MIN_HELD_OUT = 30
 MAX_HELD_OUT = 500
@@ -28,11 +28,6 @@ class Partition:
     """Empty when too few rows are left, and the figures must be cross-validated."""
     held_out_file: Path
     held_out_name: str
-
-    def repeats(self) -> int:
-        """Held-out rows whose text is also trained on."""
-        seen = {text_key(row.text) for row in self.training}
-        return sum(text_key(row.text) in seen for row in self.held_out)
 
 
 def _pick(rows: Sequence[LabelledRow], places: Ints) -> list[LabelledRow]:

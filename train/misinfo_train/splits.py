@@ -8,23 +8,20 @@ from scipy.sparse.csgraph import connected_components
 
 from misinfo_model.errors import InputError
 from misinfo_model.records import LabelledRow
+from misinfo_model.text.identity import text_hashes
 from misinfo_model.text.windows import Ints
 from misinfo_train.labels import MIN_PER_LABEL
 
 
-def text_key(text: str) -> str:
-    """Equal for texts that differ only in case and white space."""
-    return " ".join(text.casefold().split())
-
-
 def group_numbers(rows: Sequence[LabelledRow]) -> Ints:
     """Rows are of one group when they name the same one, or repeat a text."""
-    first: dict[tuple[str, str], int] = {}
+    first: dict[int | str, int] = {}
+    hashes = text_hashes(row.text for row in rows).tolist()
     links = [
         (index, first.setdefault(key, index))
         for index, row in enumerate(rows)
-        for key in (("text", text_key(row.text)), ("group", row.group or ""))
-        if key != ("group", "")
+        for key in (hashes[index], row.group)
+        if key
     ]
     graph = coo_array((np.ones(len(links)), np.array(links).T), shape=(len(rows), len(rows)))
     return np.asarray(connected_components(graph, directed=False)[1], np.int64)

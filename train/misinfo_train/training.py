@@ -37,7 +37,7 @@ def train(request: Request, inputs: Inputs) -> list[str]:
     check_destination(request.out, request.overwrite)
 
     with progress_bars() as progress:
-        fitted = fit_model(request, rows, unlabelled, progress)
+        fitted = fit_model(request, rows, progress)
         model = _amend(fitted.model, golden=golden_scores(fitted.model))
         results = []
         if unlabelled:
@@ -103,7 +103,7 @@ def _figures(fitted: Fitted, rows: Partition, progress: Progress) -> list[str]:
     lines = summary(
         measure(Decisions.of(classifier.tasks[0], truth, judgements)), rows.held_out_name
     )
-    if repeats := rows.repeats():
+    if repeats := model.has_seen(texts).sum():
         lines.append(
             f"{repeats:,} of these rows repeat a training text, which flatters the figures."
         )

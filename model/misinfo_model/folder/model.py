@@ -1,17 +1,21 @@
 """A trained model, in memory."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import msgspec
+import numpy as np
 import safetensors.torch
 import torch
+from numpy.typing import NDArray
 
 from misinfo_model.errors import InputError
 from misinfo_model.features import FeatureTable
 from misinfo_model.folder.manifest import Manifest
 from misinfo_model.network.fused import Branch
+from misinfo_model.text.identity import text_hashes
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,11 @@ class Model:
     weights: bytes  # safetensors
     tokenizer: str
     table: FeatureTable
+    seen: NDArray[np.int64]
+    """The sorted hashes of the texts that it was fitted or calibrated on."""
+
+    def has_seen(self, texts: Iterable[str]) -> NDArray[np.bool_]:
+        return np.isin(text_hashes(texts), self.seen)
 
     @cached_property
     def id(self) -> str:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
+import safetensors.numpy
 
 from misinfo_model.errors import InputError
 from misinfo_model.features import FeatureTable
@@ -19,7 +20,8 @@ CARD = "README.md"
 _WEIGHTS = "weights.safetensors"
 _TOKENIZER = "tokenizer.json"
 _FEATURES = "features.safetensors"
-_HASHED = (_WEIGHTS, _TOKENIZER, _FEATURES)
+_SEEN = "seen.safetensors"
+_HASHED = (_WEIGHTS, _TOKENIZER, _FEATURES, _SEEN)
 
 
 class _Versioned(msgspec.Struct):
@@ -63,6 +65,7 @@ def read_model(folder: Path) -> Model:
             (folder / _WEIGHTS).read_bytes(),
             (folder / _TOKENIZER).read_text("utf-8"),
             FeatureTable.load(folder / _FEATURES),
+            safetensors.numpy.load_file(folder / _SEEN)["hashes"],
         )
     except OSError as error:
         raise InputError(
@@ -106,6 +109,7 @@ def write_model(model: Model, card: str, folder: Path, overwrite: bool = False) 
         draft.mkdir()
         (draft / _WEIGHTS).write_bytes(model.weights)
         (draft / _TOKENIZER).write_bytes(model.tokenizer.encode())
+        (draft / _SEEN).write_bytes(safetensors.numpy.save({"hashes": model.seen}))
         model.table.save(draft / _FEATURES)
         hashes = {name: _sha256(draft / name) for name in _HASHED}
         manifest = msgspec.structs.replace(model.manifest, files=hashes)

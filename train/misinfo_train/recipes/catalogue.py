@@ -26,7 +26,9 @@ def _published(use_features: bool, few_shot: bool, layers: int) -> Tuning:
         patience=10,
         batch_size=1 if few_shot else 32,
         learning_rate=1e-4,
+        head_learning_rate=1e-4,
         decay=False,
+        standardise=False,
         dropout=0.1,
         adapter_drop=layers * 10 // 24,  # the paper's 10 of 24
         validation_share=0.2 if few_shot else 0.1,
@@ -36,7 +38,7 @@ def _published(use_features: bool, few_shot: bool, layers: int) -> Tuning:
 def _best_few_shot(layers: int) -> Probing:
     pooled = _span(layers // 2, -(-3 * layers // 4))
     return Probing(
-        design=Design((), pooled, "linear", MAX_WINDOWS), penalty=0.3, feature_weight=0.005
+        design=Design((), pooled, "linear", MAX_WINDOWS), penalty=0.5, feature_weight=0.002
     )
 
 
@@ -49,7 +51,9 @@ def _best_full(layers: int, rows: int) -> Tuning:
         patience=5,
         batch_size=32 if rows >= 2000 else 16,
         learning_rate=1e-3,
+        head_learning_rate=3e-4,
         decay=True,
+        standardise=True,
         dropout=0.0,
         adapter_drop=0,
         validation_share=0.1,

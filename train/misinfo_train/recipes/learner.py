@@ -19,8 +19,6 @@ from misinfo_train.corpus import Corpus
 
 @dataclass(frozen=True)
 class Material:
-    """The corpus holds the labelled rows first, and then any unlabelled texts."""
-
     backbone: Backbone
     corpus: Corpus
     targets: Ints

@@ -49,9 +49,8 @@ class Prober:
         width = self._embeddings.shape[1]
         branch = Branch(recipe.design, width, len(columns), material.labels)
         head = branch.head
-        seen = np.append(rows, np.arange(len(material.targets), len(features)))
-        fit_scale(head.embedding_scale, self._embeddings[seen])
-        fit_scale(head.feature_scale, features[np.ix_(seen, columns)])
+        fit_scale(head.embedding_scale, self._embeddings[rows])
+        fit_scale(head.feature_scale, features[np.ix_(rows, columns)])
 
         emphasis = np.repeat([1, np.sqrt(recipe.feature_weight * width)], [width, len(columns)])
         inputs = head.hidden(*self._inputs(rows, columns)).numpy() * emphasis

@@ -23,6 +23,7 @@ from misinfo_train.recipes.learner import Fit, Material, fit_scale
 from misinfo_train.selection import select_features
 from misinfo_train.splits import set_aside
 
+_SCALE_ROWS = 256
 _STEP_TOKENS = {"cpu": 640, "cuda": 8192}
 """Padded tokens in one forward pass. A batch takes several, which changes no gradient."""
 
@@ -35,8 +36,11 @@ class Tuning:
     patience: int
     batch_size: int
     learning_rate: float
+    head_learning_rate: float
     decay: bool
     """Warm the learning rate up, and then lower it in a straight line to zero."""
+    standardise: bool
+    """Scale the embedding as the untuned layers spread it."""
     dropout: float
     """In the backbone."""
     adapter_drop: int
@@ -58,7 +62,7 @@ class Tuner:
         self._bf16 = spec.precision == "bf16" or (
             spec.device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         )
-        self._windows = material.corpus.windows[: len(material.targets)]
+        self._windows = material.corpus.windows
         self._states = frozen.token_states(
             material.backbone, design.frozen_depth, self._windows, material.progress
         )
@@ -78,6 +82,8 @@ class Tuner:
             kept, aside = set_aside(material.targets[rows], material.groups[rows], count, rng)
             rows, validation = rows[kept], rows[aside]
         fit = self._untrained(rows, validation)
+        if recipe.standardise:
+            self._fit_embedding_scale(fit, rng.permutation(rows)[:_SCALE_ROWS])
         self._train(fit, rng)
         return fit
 
@@ -102,11 +108,21 @@ class Tuner:
         shares = np.bincount(targets) / len(targets)
         return Fit(branch.to(self._device), columns, shares, rows, validation)
 
+    @torch.no_grad()
+    def _fit_embedding_scale(self, fit: Fit, rows: Ints) -> None:
+        self._use(fit, training=False)
+        embeddings = torch.cat([self._embed(rows[part]) for part in self._parts(rows)])
+        fit_scale(fit.branch.head.embedding_scale, embeddings.cpu().numpy())
+
     def _train(self, fit: Fit, rng: np.random.Generator) -> None:
         recipe, progress = self._recipe, self._material.progress
         per_epoch = math.ceil(len(fit.fitted) / recipe.batch_size)
         steps = recipe.epochs * per_epoch
-        optimiser = torch.optim.Adam(fit.branch.parameters(), recipe.learning_rate, fused=True)
+        parameters = [
+            {"params": fit.branch.adapters.parameters(), "lr": recipe.learning_rate},
+            {"params": fit.branch.head.parameters(), "lr": recipe.head_learning_rate},
+        ]
+        optimiser = torch.optim.Adam(parameters, fused=True)
         schedule = torch.optim.lr_scheduler.LambdaLR(
             optimiser,
             lambda step: min((step + 1) / (0.06 * steps), 1 - step / steps) if recipe.decay else 1,
@@ -166,6 +182,11 @@ class Tuner:
             order = order[taken:]
 
     def _forward(self, fit: Fit, rows: Ints) -> Tensor:
+        features = torch.from_numpy(self._material.corpus.features[np.ix_(rows, fit.columns)])
+        logits: Tensor = fit.branch.head(self._embed(rows), features.to(self._device))
+        return logits
+
+    def _embed(self, rows: Ints) -> Tensor:
         design = self._recipe.design
         pack = Pack.of(self._windows[rows])
         arrays = (
@@ -173,9 +194,8 @@ class Tuner:
             pack.filled_cells(),
             pack.owners,
             pack.sizes,
-            self._material.corpus.features[np.ix_(rows, fit.columns)],
         )
-        cached, filled, owners, sizes, features = (
+        cached, filled, owners, sizes = (
             torch.from_numpy(array).to(self._device) for array in arrays
         )
         padded = torch.zeros(*filled.shape, cached.shape[1], device=self._device)
@@ -183,6 +203,4 @@ class Tuner:
         first = design.frozen_depth + 1
         with torch.autocast(self._device, torch.bfloat16, enabled=self._bf16):
             states = adapter_model.upper_states(self._model, padded, filled, first, design.depth)
-        embedding = pool([states[n - first][filled] for n in design.pooled_layers], owners, sizes)
-        logits: Tensor = fit.branch.head(embedding, features)
-        return logits
+        return pool([states[n - first][filled] for n in design.pooled_layers], owners, sizes)
