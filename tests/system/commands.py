@@ -8,13 +8,30 @@ from pathlib import Path
 
 import psutil
 
+from tests.system.workers import REPOSITORY
+
 STREAM = Path(sys.executable).with_name("misinfo-stream")
 
 
 def stream(*arguments, **variables):
+    return _run([STREAM, *arguments], variables)
+
+
+def on_stand_in(folder, *arguments, **variables):
+    """The same command line with the stand-in for its model, which spares it loading torch."""
+    (folder / "behaviour.json").write_text("{}")
+    command = [sys.executable, "-m", "tests.system.stand_in", *arguments, "--model", folder]
+    return _run(command, {"PYTHONPATH": REPOSITORY, **variables})
+
+
+def _run(command, variables):
     environment = os.environ | {name: str(value) for name, value in variables.items()}
-    command = [STREAM, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, env=environment)
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment)
+
+
+def topic_options(topic):
+    outputs = [f"--{output}-topic={topic}.{output}" for output in ("flagged", "scored", "dead")]
+    return [f"--topic={topic}", *outputs]
 
 
 def assert_nothing_left(temporary):

@@ -11,9 +11,12 @@ from misinfo_model.errors import MisinfoError
 from misinfo_stream.kafka.connection import Connection
 from misinfo_stream.kafka.reach import reach
 
+TIMEOUT_MS = 60_000
+"""For the calls that would otherwise wait for ever."""
 
-def admin(connection: Connection) -> AbstractContextManager[KafkaAdminClient]:
-    return _client(KafkaAdminClient, connection, {})
+
+def admin(connection: Connection, **options: Any) -> AbstractContextManager[KafkaAdminClient]:
+    return _client(KafkaAdminClient, connection, options)
 
 
 def producer(connection: Connection, **options: Any) -> AbstractContextManager[KafkaProducer]:
@@ -44,7 +47,7 @@ def _client(kind: type, connection: Connection, options: dict[str, Any]) -> Iter
             yield client
     except KafkaError as error:
         remedy = (
-            "Grant this user the permission; `misinfo-stream doctor` lists those it lacks."
+            "Grant this user the permission; docs/kafka.md lists what each command needs."
             if isinstance(error, AuthorizationError)
             else "Check the cluster with `misinfo-stream doctor`, then try again."
         )

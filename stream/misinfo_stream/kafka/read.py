@@ -10,8 +10,6 @@ from misinfo_model.errors import MisinfoError
 from misinfo_stream.kafka import clients
 from misinfo_stream.kafka.connection import Connection
 
-_STALL_SECONDS = 60
-
 
 def retained_offsets(consumer: KafkaConsumer, topic: str) -> dict[TopicPartition, range]:
     """What each partition holds now. Compaction and transactions leave gaps inside a range."""
@@ -38,15 +36,15 @@ def read_offsets(
         for partition, records in consumer.poll(200).items():
             yield from (record for record in records if record.offset in offsets[partition])
         for partition, before in list(positions.items()):
-            positions[partition] = consumer.position(partition, _STALL_SECONDS * 1000) or before
+            positions[partition] = consumer.position(partition, clients.TIMEOUT_MS) or before
             if positions[partition] > before:
                 progress_at = time.monotonic()
             if positions[partition] >= offsets[partition].stop:
                 consumer.pause(partition)
                 del positions[partition]
-        if time.monotonic() - progress_at > _STALL_SECONDS:
+        if time.monotonic() - progress_at > clients.TIMEOUT_MS / 1000:
             raise MisinfoError(
-                f"Kafka sent no records for {_STALL_SECONDS} s. "
+                f"Kafka sent no records for {clients.TIMEOUT_MS // 1000} s. "
                 "Check the cluster with `misinfo-stream doctor`, then try again."
             )
 
