@@ -1,0 +1,1 @@
+"""The whole product in one command: train, serve, publish and watch."""
