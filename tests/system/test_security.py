@@ -1,5 +1,6 @@
 import re
 import socket
+import time
 
 import pytest
 import typer
@@ -83,6 +84,22 @@ def test_a_password_can_come_from_a_file_that_ends_in_a_newline(secured, tmp_pat
     (tmp_path / "password").write_text(PASSWORD + "\n")
     variables = secured.variables("plain", sasl_password=None)
     assert reach(connect(variables, "--sasl-password-file", tmp_path / "password")).brokers
+
+
+def test_a_tool_outlives_its_tokens(secured, topic, tmp_path):
+    file = tmp_path / "token"
+    file.write_text(token(3))
+    connection = connect(secured.variables("oauthbearer", sasl_token=None, sasl_token_file=file))
+
+    def slowly():
+        for _ in range(40):
+            file.write_text(token(3))
+            yield None, b"post"
+            time.sleep(0.1)
+
+    ensure_topics(secured.owner, [topic])
+    publish(connection, topic, slowly())
+    assert len(list(read_topic(secured.owner, topic))) == 40
 
 
 def test_a_token_file_is_followed_and_survives_being_replaced(closed_address, tmp_path):

@@ -3,13 +3,14 @@
 import hashlib
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 from filelock import FileLock
 
 from misinfo_model.cache import cache_folder
 from misinfo_model.errors import MisinfoError
+from misinfo_model.terminal import notes
+from misinfo_stream.brokers.workspace import Workspace
 
 _POM = Path(__file__).with_name("pom.xml")
 
@@ -63,16 +64,15 @@ def _resolve_with_maven(saved: Path) -> None:
             "or install Maven (`mvn`), which downloads it."
         )
     log = saved.with_suffix(".log")
-    goal = ["dependency:build-classpath", f"-Dmdep.outputFile={saved}"]
-    with log.open("wb") as output:
-        finished = subprocess.run(
-            [maven, "--batch-mode", "--file", _POM, *goal],
-            cwd=saved.parent,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-        )
-    if finished.returncode:
+    goal = ["dependency:build-classpath", f"-Dmdep.outputFile={saved.resolve()}"]
+    with (
+        notes.status("Downloading Apache Kafka with Maven"),
+        Workspace("maven") as workspace,
+        log.open("wb") as output,
+    ):
+        command: list[str | Path] = [maven, "--batch-mode", "--file", _POM, *goal]
+        failed = workspace.spawn(command, cwd=workspace.folder, stdout=output, stderr=output).wait()
+    if failed:
         raise MisinfoError(
             f"Maven could not download Apache Kafka. Its log is {log}. "
             "Check the network, or set KAFKA_HOME to an unpacked Kafka release."

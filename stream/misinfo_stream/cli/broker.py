@@ -22,7 +22,8 @@ def broker(
     from misinfo_stream.brokers.apache import ApacheKafka
     from misinfo_stream.brokers.embedded import EmbeddedBroker
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, signal.default_int_handler)
     kind = "Apache Kafka" if apache else "The embedded broker"
     with suppress(KeyboardInterrupt), ApacheKafka() if apache else EmbeddedBroker() as server:
         results.print(server.address)

@@ -11,29 +11,33 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from misinfo_model.errors import InputError
+from misinfo_stream.cli.scoring import option
 from misinfo_stream.kafka.security import Mechanism, Sasl, Secret, Tls
 
 if TYPE_CHECKING:
     from misinfo_stream.kafka.connection import Connection
 
+_PANEL = "Connection"
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):([0-9]{1,5})")
 
 
-def _variable(name: str) -> str:
-    return "MISINFO_" + name.upper().replace("-", "_")
+def _option(name: str, summary: str, metavar: str = "FILE", **more: Any) -> Any:
+    return option(name, _PANEL, summary, metavar, **more)
 
 
-def _option(name: str, summary: str, metavar: str | None = "FILE", **more: Any) -> Any:
-    return typer.Option(
-        envvar=_variable(name), help=summary, metavar=metavar, rich_help_panel="Connection", **more
-    )
+_Tls = Annotated[
+    bool | None,
+    typer.Option(
+        envvar="MISINFO_TLS",
+        help="On by default with any TLS or SASL option.",
+        rich_help_panel=_PANEL,
+    ),
+]
 
 
 def _connection(
     brokers: Annotated[str, _option("brokers", "One or more, with commas between.", "HOST:PORT")],
-    tls: Annotated[
-        bool | None, _option("tls", "On by default with any TLS or SASL option.", None)
-    ] = None,
+    tls: _Tls = None,
     tls_ca: Annotated[
         Path | None, _option("tls-ca", "Authority to trust (PEM), in place of the system's.")
     ] = None,
@@ -106,7 +110,7 @@ def _sasl(
 def _secret(name: str, file: Path | None) -> Secret | None:
     """No option takes a secret itself, because other users can read a command line."""
     if file is None:
-        value = os.environ.get(_variable(name))
+        value = os.environ.get("MISINFO_" + name.upper().replace("-", "_"))
         return Secret(value) if value else None
     # The path is not repeated, in case the secret itself was given in its place.
     try:
