@@ -22,7 +22,7 @@ def whereabouts(error: BaseException) -> str:
 
 
 def refuses_sign_in(error: object) -> bool:
-    # Kafka's ILLEGAL_SASL_STATE, which is how a refused token shows, and SASL_AUTHENTICATION_FAILED.
+    # Kafka's ILLEGAL_SASL_STATE (how a refused token shows) and SASL_AUTHENTICATION_FAILED.
     return not isinstance(error, OSError) and getattr(error, "errno", None) in (34, 58)
 
 

@@ -6,11 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import misinfo_model
 from misinfo_model.errors import MisinfoError
 from misinfo_model.records import Layout, Post
 from misinfo_stream.pipeline.feed import judge
 from misinfo_stream.pipeline.queues import Closed
 from misinfo_stream.pipeline.record import KafkaSource, Record
+from misinfo_stream.pipeline.scoring import CANARY
 from misinfo_stream.pipeline.stages import QUEUE_BYTES, Chunk, Pipeline
 from tests.system import stand_in
 from tests.system.stand_in import StandIn
@@ -227,3 +229,11 @@ def test_an_error_from_the_reader_comes_after_the_outcomes_before_it():
         for part in judge(cut_short(), StandIn(), Layout()):
             outcomes += part
     assert len(outcomes) == 5
+
+
+def test_the_built_in_text_reaches_a_real_engine_at_any_length(tiny_model):
+    model = misinfo_model.Classifier.load(tiny_model, engine="torch")
+    post = "They do not want you to know this. " * 600
+    for length in (1, 2, 30, 300, 20_000):
+        canary, real = model.prepare([CANARY[:length], post[:length]]).tokens
+        assert canary >= 0.9 * real > 0

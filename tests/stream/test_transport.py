@@ -5,8 +5,11 @@ import threading
 from types import SimpleNamespace
 
 import pytest
-from aiokafka import AIOKafkaConsumer
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.consumer.fetcher import READ_COMMITTED, PartitionRecords
 from aiokafka.errors import GroupAuthorizationFailedError
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
+from aiokafka.record.memory_records import MemoryRecords
 from faust.transport import by_url
 
 from misinfo_model.errors import MisinfoError
@@ -93,5 +96,26 @@ def test_errors_that_aiokafka_keeps_to_itself_are_raised(address):
             await asyncio.wait([client._fetcher._fetch_task])
             with pytest.raises(MisinfoError, match="client has stopped"):
                 raise_hidden_errors(client)
+
+    asyncio.run(run())
+
+
+def test_a_transaction_marker_that_compaction_emptied_is_passed():
+    marker = bytearray(DefaultRecordBatchBuilder(2, 0, 1, 7, 0, 0, 1000).build())
+    marker[22] |= 0x20  # the attribute bit of a control batch
+    fetched = MemoryRecords(bytes(marker))
+    records = PartitionRecords(
+        TopicPartition("t", 0), fetched, [], 0, None, None, False, READ_COMMITTED
+    )
+    assert (list(records), records.next_fetch_offset) == ([], 1)
+
+
+def test_variables_meant_for_other_programs_do_not_configure_faust(monkeypatch):
+    monkeypatch.setenv("BROKER_URL", "kafka://")
+    monkeypatch.setenv("PROCESSING_GUARANTEE", "exactly_once")
+
+    async def run():
+        app = build_app("posts", None, None)
+        assert (type(app.transport), app.in_transaction) == (Transport, False)
 
     asyncio.run(run())

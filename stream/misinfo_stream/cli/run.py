@@ -45,7 +45,7 @@ def _seconds(name: str, help: str, most: float = 86_400) -> object:
 
 
 SessionTimeout = Annotated[
-    float, _seconds("session-timeout", "Silence after which the group gives us up.", most=1800)
+    float, _seconds("session-timeout", "Silence after which the group gives us up.", most=3600)
 ]
 StallTimeout = Annotated[
     float, _seconds("stall-timeout", "Exit if one batch, or one fetch, takes longer.")

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from misinfo_model.errors import MisinfoError
 from misinfo_model.judgement import Judgement
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 POISON = "poison"
 
 # Digits belong to no language, so no model skips them, and they take more tokens than words do.
-_CANARY = " ".join(str(number) for number in range(5000))
+CANARY = " ".join(str(number) for number in range(5000))
 
 
 class Scorer:
@@ -52,10 +52,11 @@ class Scorer:
             return [self._alone(model, texts[0])]
         results: list[Judgement | DeadLetter] = []
         for half in (texts[: len(texts) // 2], texts[len(texts) // 2 :]):
-            try:
+            # Not in an except block, whose traceback would hold the failed call's memory.
+            with suppress(Exception):
                 results += self._score(model, half)
-            except Exception:
-                results += self._apart(model, half)
+                continue
+            results += self._apart(model, half)
         return results
 
     def _alone(self, model: Model, text: str) -> Judgement | DeadLetter:
@@ -70,7 +71,7 @@ class Scorer:
 
     def _check_engine(self, model: Model, characters: int) -> None:
         try:
-            self._score(model, [_CANARY[: max(1, characters)]])
+            self._score(model, [CANARY[: max(1, characters)]])
         except Exception as error:
             # This error has seen no post, so its message is safe to show.
             raise MisinfoError(

@@ -1,6 +1,7 @@
 """Loading the models, at the start and again on SIGHUP."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import Callable
 
@@ -13,6 +14,8 @@ from misinfo_stream.pipeline.stages import Pipeline
 log = logging.getLogger(__name__)
 
 Loader = Callable[[], Model]
+
+RETIREMENT = 10.0  # seconds; by then the batches that the old models prepared are done
 
 
 def announce(model: Model) -> None:
@@ -51,3 +54,11 @@ async def reload_when(asked: asyncio.Event, load: Loader, pipeline: Pipeline) ->
             metrics.RELOADS.labels("ok").inc()
             metrics.RELOAD_FAILED.set(0)
             announce(pipeline.model)
+            asyncio.get_running_loop().call_later(RETIREMENT, freeze_heap)
+
+
+def freeze_heap() -> None:
+    """Frees retired models, and spares later collections a walk through what is here to stay."""
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()

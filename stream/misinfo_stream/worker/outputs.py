@@ -18,6 +18,7 @@ from misinfo_stream.worker.health import Health
 
 BATCH_BYTES = 256 * 1024
 LARGEST_MESSAGE = 16 * 1024 * 1024  # far above this, a broker hangs up instead of refusing
+REQUEST_TIMEOUT_MS = 15_000  # after this a silent broker is dropped, and its successor sought
 LIMIT_MEMORY = 60.0  # seconds; someone may raise a topic's limit
 LONGEST_BACKOFF = 2.0  # seconds
 
@@ -32,7 +33,9 @@ class Outputs:
     async def connect(self) -> AIOKafkaProducer:
         if self._producer is None:
             self._producer = AIOKafkaProducer(
-                **self._connection.aiokafka_settings(), enable_idempotence=True
+                **self._connection.aiokafka_settings(),
+                enable_idempotence=True,
+                request_timeout_ms=REQUEST_TIMEOUT_MS,
             )
             await self._producer.start()
         return self._producer

@@ -1,7 +1,6 @@
 """One worker process, from its start to its exit status."""
 
 import asyncio
-import gc
 import logging
 import os
 import signal
@@ -79,6 +78,7 @@ class _Worker:
         spawn(models.reload_when(self._reload, self._load, pipeline))
         spawn(delivery.run())
         app = build_app(settings.topic, membership, pipeline)
+        models.freeze_heap()
         with health.waiting("waiting for the brokers") as wait:
             producer = await outputs.connect()
             wait.reason = f"topic {settings.topic} does not exist yet; create it, or check --topic"
@@ -87,7 +87,6 @@ class _Worker:
             await commit_start(settings)
             self._running = membership, app
             await app.start()
-        gc.freeze()  # the libraries' objects are here to stay; spare every collection the walk
         await app.wait_until_stopped()
         raise app.crash_reason or MisinfoError("the Faust app stopped by itself")
 

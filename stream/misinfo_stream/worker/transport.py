@@ -15,7 +15,9 @@ from typing import Any, ClassVar
 import faust
 import mode
 from aiokafka import AIOKafkaConsumer
+from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import KafkaError
+from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from faust.app import base
 from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
@@ -48,6 +50,7 @@ class ChunkApp(faust.App):
         super().__init__(
             name,
             broker="chunkkafka://",
+            env={},  # or a BROKER_URL meant for another program would replace this transport
             web_enabled=False,
             stream_buffer_maxsize=1,
             agent_supervisor=mode.CrashingSupervisor,
@@ -147,6 +150,14 @@ def raise_hidden_errors(client: AIOKafkaConsumer) -> None:
             cause = whereabouts(error.__cause__ or error) if error else "cancelled"
             raise MisinfoError(f"the Kafka client has stopped ({cause}); start the worker again")
     client._coordinator.check_errors()
+
+
+def _is_abort_marker(_: PartitionRecords, batch: Any) -> bool:
+    """Compaction can leave a transaction marker empty, and aiokafka would stop at it for good."""
+    return any(ControlRecord.parse(record.key) == ABORT_MARKER for record in batch)
+
+
+PartitionRecords._contains_abort_marker = _is_abort_marker
 
 
 class Transport(driver.Transport):
