@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from misinfo_model.decision import judge
@@ -21,6 +22,7 @@ from misinfo_model.folder.storage import read_model
 from misinfo_model.judgement import Judgement, Task
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.network.encoder import Encoder
+from misinfo_model.network.fused import Network
 from misinfo_model.prepared import Prepared, Probabilities
 from misinfo_model.text.language import is_outside
 from misinfo_model.text.reading import Reading
@@ -173,9 +175,18 @@ def _groups(models: Sequence[Model], spec: EngineSpec) -> list[_Group]:
         key = (model.manifest.backbone, model.tokenizer, model.manifest.design.windows)
         members.setdefault(key, []).append(index)
     load_once = cache(Encoder.load)
+
+    def network(sharing: list[Model], device: str, dtype: torch.dtype) -> Network:
+        kin = [m for m in models if m.manifest.backbone == sharing[0].manifest.backbone]
+        source = next((model for model in kin if model.bundle), kin[0]).backbone
+        encoder = load_once(source, max(m.manifest.design.depth for m in kin), device, dtype)
+        return Network(encoder, [model.branch(encoder.shape.hidden_size) for model in sharing])
+
     groups = []
-    for (backbone, tokenizer, windows), indices in members.items():
-        depth = max(m.manifest.design.depth for m in models if m.manifest.backbone == backbone)
-        engine = start(spec, [models[i] for i in indices], partial(load_once, backbone, depth))
+    for (_, tokenizer, windows), indices in members.items():
+        sharing = [models[index] for index in indices]
+        labels = [len(model.manifest.labels) for model in sharing]
+        identity = " ".join(model.network_id for model in sharing)
+        engine = start(spec, labels, identity, partial(network, sharing))
         groups.append(_Group(indices, Tokenizer(tokenizer), windows, engine))
     return groups

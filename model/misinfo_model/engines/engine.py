@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import torch
 
 from misinfo_model.engines.packing import Pack, split_by_budget
 from misinfo_model.prepared import Floats
@@ -23,6 +24,13 @@ class EngineSpec:
     def token_budget(self) -> int:
         """Tokens in a full batch: past this, a batch only adds latency."""
         return 16_384 if self.device == "cuda" else 2_048
+
+    def memory_bytes(self) -> int | None:
+        """Memory in use on the GPU, by any process."""
+        if self.device != "cuda":
+            return None
+        free, total = torch.cuda.mem_get_info()
+        return total - free
 
     def __str__(self) -> str:
         return f"{self.name} on {self.device} in {self.precision}"

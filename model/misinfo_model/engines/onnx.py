@@ -1,9 +1,12 @@
 """The ONNX Runtime engine. The network is exported once, into the cache."""
 
 import hashlib
+import os
+import shutil
 import tempfile
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -22,6 +25,8 @@ from misinfo_model.network.fused import Network
 from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import Windows
 
+_KEPT_EXPORTS = 4
+"""Each is as large as its backbone, and every retrained model makes another."""
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _AXES = {
     "ids": {0: "tokens"},
@@ -85,6 +90,10 @@ def _exported(identity: str, build: Callable[[], Network]) -> Path:
             except OSError:
                 if not folder.exists():  # otherwise another worker got there first
                     raise
+    with suppress(OSError):  # another worker may be pruning too
+        os.utime(folder)
+        for stale in sorted(folder.parent.iterdir(), key=os.path.getmtime)[:-_KEPT_EXPORTS]:
+            shutil.rmtree(stale)
     return folder / "network.onnx"
 
 

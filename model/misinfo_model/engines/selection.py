@@ -1,6 +1,6 @@
 """Which engine suits this machine, and how to start it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import torch
 
@@ -8,8 +8,6 @@ from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.engines.eager import EagerEngine
 from misinfo_model.engines.engine import Engine, EngineSpec
 from misinfo_model.engines.graphs import GraphEngine
-from misinfo_model.folder.model import Model
-from misinfo_model.network.encoder import Encoder
 from misinfo_model.network.fused import Network
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -33,20 +31,17 @@ def choose(engine: EngineChoice, precision: PrecisionChoice) -> EngineSpec:
 
 
 def start(
-    spec: EngineSpec, models: Sequence[Model], encoder: Callable[[str, torch.dtype], Encoder]
+    spec: EngineSpec,
+    labels: list[int],
+    identity: str,
+    build: Callable[[str, torch.dtype], Network],
 ) -> Engine:
-    """One engine for models that share a backbone. `encoder` loads it for a device and type."""
-
-    def network(device: str) -> Network:
-        loaded = encoder(device, DTYPES[spec.precision])
-        return Network(loaded, [model.branch(loaded.shape.hidden_size) for model in models])
-
+    """`build` makes the network for a device and a type, and `identity` names its weights."""
+    dtype = DTYPES[spec.precision]
     if spec.name == "onnx":
         from misinfo_model.engines.onnx import OnnxEngine  # the torch engine need not load it
 
-        labels = [len(model.manifest.labels) for model in models]
-        identity = " ".join(model.network_id for model in models)
-        return OnnxEngine(spec, labels, identity, lambda: network("cpu"))
+        return OnnxEngine(spec, labels, identity, lambda: build("cpu", dtype))
     if spec.precision == "fp16" and torch.cuda.get_device_capability() >= (8, 0):
-        return GraphEngine(spec, network(spec.device))
-    return EagerEngine(spec, network(spec.device))
+        return GraphEngine(spec, build(spec.device, dtype))
+    return EagerEngine(spec, build(spec.device, dtype))

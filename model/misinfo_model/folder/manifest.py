@@ -9,6 +9,8 @@ from misinfo_model.network.backbone import Backbone
 from misinfo_model.network.design import Design
 
 FORMAT = 1
+BUNDLE = "backbone"
+"""The subfolder that holds the backbone, in a model that is bundled with it."""
 
 
 class Golden(msgspec.Struct, frozen=True):

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -13,7 +14,8 @@ from numpy.typing import NDArray
 
 from misinfo_model.errors import InputError
 from misinfo_model.features import FeatureTable
-from misinfo_model.folder.manifest import Manifest
+from misinfo_model.folder.manifest import BUNDLE, Manifest
+from misinfo_model.network.backbone import WEIGHTS, Backbone
 from misinfo_model.network.fused import Branch
 from misinfo_model.text.identity import text_hashes
 
@@ -26,6 +28,12 @@ class Model:
     table: FeatureTable
     seen: NDArray[np.int64]
     """The sorted hashes of the texts that it was fitted or calibrated on."""
+    bundle: Path | None = None
+    """The folder with the backbone's files, if they travel with the model."""
+
+    @property
+    def backbone(self) -> Backbone:
+        return Backbone(str(self.bundle), None) if self.bundle else self.manifest.backbone
 
     def has_seen(self, texts: Iterable[str]) -> NDArray[np.bool_]:
         return np.isin(text_hashes(texts), self.seen)
@@ -33,13 +41,15 @@ class Model:
     @cached_property
     def id(self) -> str:
         """Changes with anything that can change a verdict, since the manifest holds the hashes."""
-        return hashlib.sha256(msgspec.json.encode(self.manifest)).hexdigest()[:12]
+        own = {n: sha for n, sha in self.manifest.files.items() if not n.startswith(f"{BUNDLE}/")}
+        unbundled = msgspec.structs.replace(self.manifest, files=own)
+        return hashlib.sha256(msgspec.json.encode(unbundled)).hexdigest()[:12]
 
     @property
     def network_id(self) -> str:
         """Changes with the network's arithmetic, but not with the threshold."""
         backbone = self.manifest.backbone
-        version = backbone.revision or backbone.file("model.safetensors").stat().st_mtime_ns
+        version = backbone.revision or self.backbone.file(WEIGHTS).stat().st_mtime_ns
         described = msgspec.json.encode((backbone.id, version, self.manifest.design))
         return hashlib.sha256(described + self.weights).hexdigest()
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,8 +13,9 @@ import safetensors.numpy
 
 from misinfo_model.errors import InputError
 from misinfo_model.features import FeatureTable
-from misinfo_model.folder.manifest import FORMAT, Manifest
+from misinfo_model.folder.manifest import BUNDLE, FORMAT, Manifest
 from misinfo_model.folder.model import Model
+from misinfo_model.network import backbone
 
 MANIFEST = "manifest.json"
 CARD = "README.md"
@@ -22,6 +24,7 @@ _TOKENIZER = "tokenizer.json"
 _FEATURES = "features.safetensors"
 _SEEN = "seen.safetensors"
 _HASHED = (_WEIGHTS, _TOKENIZER, _FEATURES, _SEEN)
+_BUNDLED = tuple(f"{BUNDLE}/{name}" for name in (backbone.CONFIG, backbone.WEIGHTS))
 
 
 class _Versioned(msgspec.Struct):
@@ -29,7 +32,8 @@ class _Versioned(msgspec.Struct):
 
 
 def _sha256(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _read_manifest(folder: Path) -> Manifest:
@@ -54,7 +58,8 @@ def _read_manifest(folder: Path) -> Manifest:
 def read_model(folder: Path) -> Model:
     try:
         manifest = _read_manifest(folder)
-        for name in _HASHED:
+        bundled = _BUNDLED if manifest.files.keys() & _BUNDLED else ()
+        for name in (*_HASHED, *bundled):
             if _sha256(folder / name) != manifest.files.get(name):
                 raise InputError(
                     f"{folder / name} does not match its hash in the manifest: "
@@ -66,6 +71,7 @@ def read_model(folder: Path) -> Model:
             (folder / _TOKENIZER).read_text("utf-8"),
             FeatureTable.load(folder / _FEATURES),
             safetensors.numpy.load_file(folder / _SEEN)["hashes"],
+            folder.resolve() / BUNDLE if bundled else None,
         )
     except OSError as error:
         raise InputError(
@@ -89,9 +95,12 @@ def check_destination(folder: Path, overwrite: bool) -> None:
         folder.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder.resolve().parent).close()
         present = {path.name for path in folder.iterdir()} if folder.exists() else set()
+        present |= {f"{BUNDLE}/{path.name}" for path in folder.glob(f"{BUNDLE}/*")}
     if os.path.ismount(folder) or folder.resolve() == Path.cwd():
         raise InputError(f"{folder} itself cannot be replaced: give --out a folder inside it")
-    if present and (MANIFEST not in present or present - {MANIFEST, CARD, *_HASHED}):
+    if present and (
+        MANIFEST not in present or present - {MANIFEST, CARD, BUNDLE, *_HASHED, *_BUNDLED}
+    ):
         raise InputError(f"{folder} holds files that are no part of a model: choose another --out")
     if present and not overwrite:
         raise InputError(f"{folder} already holds a model: choose another --out, or --overwrite")
@@ -111,12 +120,16 @@ def write_model(model: Model, card: str, folder: Path, overwrite: bool = False) 
         (draft / _TOKENIZER).write_bytes(model.tokenizer.encode())
         (draft / _SEEN).write_bytes(safetensors.numpy.save({"hashes": model.seen}))
         model.table.save(draft / _FEATURES)
-        hashes = {name: _sha256(draft / name) for name in _HASHED}
+        bundled = _BUNDLED if model.bundle else ()
+        for name in bundled:
+            (draft / BUNDLE).mkdir(exist_ok=True)
+            shutil.copyfile(model.backbone.file(Path(name).name), draft / name)
+        hashes = {name: _sha256(draft / name) for name in (*_HASHED, *bundled)}
         manifest = msgspec.structs.replace(model.manifest, files=hashes)
         (draft / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
         (draft / CARD).write_text(card, "utf-8")
-        for path in draft.iterdir():
-            with path.open("rb") as written:
+        for name in (*hashes, MANIFEST, CARD):
+            with (draft / name).open("rb") as written:
                 os.fsync(written.fileno())
         if folder.exists():
             folder.rename(Path(scratch, "old"))

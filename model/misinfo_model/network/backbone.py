@@ -8,6 +8,7 @@ from huggingface_hub import hf_hub_download
 
 from misinfo_model.errors import InputError
 
+CONFIG, WEIGHTS = "config.json", "model.safetensors"
 _POSITIONS_AFTER_PADDING = {"bert": False, "roberta": True, "xlm-roberta": True}
 
 
@@ -49,7 +50,7 @@ class Backbone(msgspec.Struct, frozen=True):
         if Path(name).is_dir():
             return cls(str(Path(name).resolve()), None)
         # The hub's cache keeps a file in a folder named after its commit.
-        return cls(name, cls(name, "main").file("config.json").parent.name)
+        return cls(name, cls(name, "main").file(CONFIG).parent.name)
 
     def file(self, name: str) -> Path:
         if self.revision is None:
@@ -67,7 +68,7 @@ class Backbone(msgspec.Struct, frozen=True):
 
     def shape(self) -> Shape:
         try:
-            return msgspec.json.decode(self.file("config.json").read_bytes(), type=Shape)
+            return msgspec.json.decode(self.file(CONFIG).read_bytes(), type=Shape)
         except msgspec.DecodeError as error:
             raise InputError(
                 f"the backbone {self.id!r} is no BERT or RoBERTa encoder ({error}): "

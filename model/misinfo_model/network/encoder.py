@@ -9,7 +9,7 @@ from torch.nn.functional import gelu, relu
 
 from misinfo_model.errors import InputError
 from misinfo_model.network.attention import Attention
-from misinfo_model.network.backbone import Backbone, Shape
+from misinfo_model.network.backbone import WEIGHTS, Backbone, Shape
 from misinfo_model.text.windows import WINDOW
 
 ADAPTER_REDUCTION = 16
@@ -78,7 +78,7 @@ class Encoder(nn.Module):
         shape = backbone.shape()
         with torch.device("meta"):
             encoder = cls(shape, depth)
-        path = backbone.file("model.safetensors")
+        path = backbone.file(WEIGHTS)
         try:
             weights = _read_weights(str(path), shape, depth, dtype)
             encoder.load_state_dict(weights, assign=True)
