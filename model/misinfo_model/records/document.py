@@ -23,6 +23,10 @@ def too_large() -> UnreadableRecord:
     return UnreadableRecord(Fault.TOO_LARGE, f"the record is over {MAX_RECORD_BYTES >> 20} MiB")
 
 
+def too_deep() -> UnreadableRecord:
+    return UnreadableRecord(Fault.TOO_DEEP, f"the record nests over {MAX_DEPTH} deep")
+
+
 def not_utf8() -> UnreadableRecord:
     return UnreadableRecord(Fault.NOT_UTF8, "not valid UTF-8: write it again as UTF-8")
 
@@ -39,6 +43,9 @@ def parse(value: bytes) -> Any:
     except ValueError:
         pass
     # Outside the handler, so that no exception that holds the record is chained to a refusal.
+    if value.startswith(b"\0"):
+        reason = "not JSON, but perhaps Confluent's wire format: give --schema-registry"
+        raise UnreadableRecord(Fault.NOT_JSON, reason)
     return _parse_leniently(value)
 
 
@@ -46,7 +53,7 @@ def _check_structure(value: bytes) -> None:
     marks = value.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
     brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
     if MAX_DEPTH + 1 in accumulate(map(_STEP.__getitem__, brackets[: 2 * MAX_CONTAINERS])):
-        raise UnreadableRecord(Fault.TOO_DEEP, f"the record nests over {MAX_DEPTH} deep")
+        raise too_deep()
     if len(brackets) > 2 * MAX_CONTAINERS:
         reason = f"the record has over {MAX_CONTAINERS:,} lists and objects"
         raise UnreadableRecord(Fault.TOO_LARGE, reason)

@@ -37,7 +37,7 @@ def _plain(file: str, table: Table, layout: Layout) -> Iterator[Row | Unreadable
     """Finds the columns as training does, and puts each where the layout will look for it."""
     finder = ColumnFinder(file, table.names, "field")
     text = finder.required("text", layout.text_field)
-    found = {path: finder.optional("keep", path) for path in layout.keep_fields} | {
+    found = {path: finder.optional(role, path) for path, role in layout.keep_fields.items()} | {
         layout.title_path: finder.title_for(text),
         layout.id_path: finder.optional("id", layout.id_field),
         layout.text_path: text,

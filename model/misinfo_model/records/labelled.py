@@ -45,6 +45,8 @@ class LabelledFile:
     left_out: dict[str, int]
     unreadable: list[UnreadableLine]
     columns: Columns
+    unlabelled: list[LabelledRow]
+    """The rows that are counted under "no label"."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,7 @@ def _read(path: Path, asked: Columns, is_labelled: bool) -> LabelledFile:
         split = None
 
     rows: list[LabelledRow] = []
+    unlabelled: list[LabelledRow] = []
     left_out: Counter[str] = Counter()
     unreadable: list[UnreadableLine] = []
     for item in read:
@@ -114,6 +117,7 @@ def _read(path: Path, asked: Columns, is_labelled: bool) -> LabelledFile:
             left_out["blank text"] += 1
         elif is_labelled and not row.label:
             left_out["no label"] += 1
+            unlabelled.append(row)
         else:
             rows.append(row)
     if table.is_headerless and _starts_with_a_header(rows):
@@ -122,7 +126,7 @@ def _read(path: Path, asked: Columns, is_labelled: bool) -> LabelledFile:
     if not rows:
         raise _no_rows(file, left_out, unreadable)
     trimmed = {role: name.strip() for role, name in vars(columns).items() if name}
-    return LabelledFile(rows, dict(left_out), unreadable, Columns(**trimmed))
+    return LabelledFile(rows, dict(left_out), unreadable, Columns(**trimmed), unlabelled)
 
 
 def _json_table(file: str, records: Iterable[Record | UnreadableLine]) -> Table:

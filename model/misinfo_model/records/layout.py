@@ -1,8 +1,9 @@
 """One record's bytes in, its posts out."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Collection
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 from misinfo_model.errors import InputError
 from misinfo_model.records.columns import role_of
@@ -40,20 +41,25 @@ class Layout:
         name: LayoutName = LayoutName.PLAIN,
         text_field: str | None = None,
         id_field: str | None = None,
-        keep_fields: Sequence[str] = (),
+        keep_fields: Collection[str] = (),
     ) -> None:
         if "" in (text_field, id_field, *keep_fields):
             raise InputError("A field option is empty: give a field's name, or a path such as a.b.")
         self.name = name
         self.text_field = text_field
         self.id_field = id_field
-        self.keep_fields = tuple(dict.fromkeys(keep_fields))
         self.text_path = text_field or "text"
         self.title_path = title_beside(self.text_path)
         self.id_path = id_field or "id"
         self._read = _READERS.get(name)
         self._is_flat = "." not in self.text_path + self.id_path
-        self._kept_bytes = MAX_KEPT_BYTES // max(len(self.keep_fields), 1)
+        self.keep_fields = dict.fromkeys(keep_fields, "keep")  # path -> X of its --X-field
+
+    def keeping(self, role: str, path: str) -> Self:
+        """The same, but it also keeps the field that the option --`role`-field names."""
+        layout = copy.copy(self)
+        layout.keep_fields = self.keep_fields | {path: role}
+        return layout
 
     def decode(self, value: bytes) -> list[Post]:
         """[] for a record that is known to be no post. Raises only UnreadableRecord."""
@@ -71,7 +77,8 @@ class Layout:
         return [Post(post_id(get(record, self.id_path)), text, kept)]
 
     def _kept(self, fields: Any) -> dict[str, Any]:
-        return {path: cut_to_fit(find(fields, path), self._kept_bytes) for path in self.keep_fields}
+        share = MAX_KEPT_BYTES // len(self.keep_fields)
+        return {path: cut_to_fit(find(fields, path), share) for path in self.keep_fields}
 
     def _platform_posts(self, record: Any, entries: list[Entry] | None) -> list[Post]:
         if entries is None:
@@ -81,7 +88,7 @@ class Layout:
 
     def _platform_post(self, record: Any, entry: Entry, kept: dict[str, Any] | None) -> Post:
         """A field option's path starts at the post, or failing that at the record around it."""
-        fields, key, body, title = entry
+        fields, key, body, title, time = entry
         if self.text_field:
             body, title = _find_in_either(fields, record, self.text_field), None
             if not isinstance(body, str):
@@ -90,7 +97,7 @@ class Layout:
             key = _find_in_either(fields, record, self.id_field)
         if kept and fields is not record:
             kept = kept | {path: own for path, own in self._kept(fields).items() if own is not None}
-        return Post(post_id(key), post_text(title, body), kept)
+        return Post(post_id(key), post_text(title, body), kept, time)
 
     def _refusal(self, record: Any, body: object = None) -> UnreadableRecord:
         field = ascii(self.text_path)[1:-1][:60]

@@ -22,6 +22,7 @@ class Post(msgspec.Struct, frozen=True, gc=False):
     id: str | None
     text: str
     kept: dict[str, Any] | None = None
+    time: object = None  # as its platform wrote it; `times.epoch_seconds` reads it, if need be
 
 
 def post_text(title: object, body: str) -> str:

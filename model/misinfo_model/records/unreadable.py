@@ -9,6 +9,8 @@ class Fault(StrEnum):
 
     NOT_UTF8 = "not_utf8"
     NOT_JSON = "not_json"
+    NOT_AVRO = "not_avro"
+    UNKNOWN_SCHEMA = "unknown_schema"
     NO_TEXT = "no_text"
     BAD_ID = "bad_id"
     BAD_ROW = "bad_row"

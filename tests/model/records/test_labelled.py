@@ -56,6 +56,7 @@ def test_every_row_is_kept_counted_or_named(write):
 
     assert [row.text for row in file.rows] == ["a"]
     assert file.left_out == {"blank text": 2, "no label": 1}
+    assert [(row.text, row.label) for row in file.unlabelled] == [("b", "")]
     assert [line.line for line in file.unreadable] == [5, 6, 7, 8]
 
 

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from misinfo_model.records import Fault, Layout, LayoutName, Post, UnreadableRecord, limits
+from misinfo_model.records.times import epoch_seconds
 from tests.model.records.samples import bluesky, comment, status, submission, tweet_v1, tweet_v2
 
 RAIN = "Rain at noon"
@@ -64,7 +65,31 @@ POSTS = {
 def test_text_and_id_are_as_the_platform_means_them(case):
     record, post_id, text = POSTS[case]
 
-    assert decode(case.split()[0], record) == [Post(post_id, text)]
+    assert [(post.id, post.text) for post in decode(case.split()[0], record)] == [(post_id, text)]
+
+
+NOON = 1_798_891_200
+
+
+@pytest.mark.parametrize(
+    ("layout", "record"),
+    [
+        ("bluesky", bluesky() | {"time_us": NOON * 10**6}),
+        ("mastodon", status(created_at="2027-01-02T13:00:00.000+01:00")),
+        ("mastodon", status(created_at="2020-01-01T00:00:00Z", edited_at="2027-01-02T12:00:00Z")),
+        ("twitter", tweet_v1(created_at="Sat Jan 02 12:00:00 +0000 2027")),
+        ("twitter", {"data": [tweet_v2(created_at="2027-01-02T12:00:00.000Z")]}),
+        ("reddit", comment() | {"created_utc": str(NOON)}),
+        ("reddit", submission() | {"created_utc": float(NOON)}),
+    ],
+)
+def test_a_post_has_its_platforms_time(layout, record):
+    assert [epoch_seconds(post.time) for post in decode(layout, record)] == [NOON]
+
+
+@pytest.mark.parametrize("value", [None, True, 0, 10**400, "nan", "", "soon", "0001-01-01", [1]])
+def test_what_is_no_time_reads_as_none(value):
+    assert epoch_seconds(value) is None
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from misinfo_model.errors import InputError
 from misinfo_model.records.columns import is_number
@@ -45,10 +45,28 @@ def name_of(source: Source) -> str:
 @contextmanager
 def opened(source: Source, text: str | None) -> Iterator[Contents]:
     """A table, or JSON records. `text` is the text column, if given: it tells a table's header."""
+    with _reading(source) as stack:
+        yield _contents(name_of(source), source, text, stack)
+
+
+@contextmanager
+def opened_bytes(source: Source) -> Iterator[io.BufferedIOBase]:
+    """What it holds, decompressed."""
+    with _reading(source) as stack:
+        yield _decompressed(_buffered(source, stack), stack)
+
+
+def zstd_writer(stream: IO[bytes]) -> io.BufferedIOBase:
+    """With a checksum, so that `opened_bytes` notices damage. Closing it leaves `stream` open."""
+    return zstd.ZstdFile(stream, "w", options={zstd.CompressionParameter.checksum_flag: 1})
+
+
+@contextmanager
+def _reading(source: Source) -> Iterator[ExitStack]:
     file = name_of(source)
     try:
         with ExitStack() as stack:
-            yield _contents(file, source, text, stack)
+            yield stack
     except (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError):
         raise InputError(f"{file} is cut off or damaged: copy or compress it again.") from None
     except OSError as error:

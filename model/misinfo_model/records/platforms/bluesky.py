@@ -14,7 +14,9 @@ def read(event: Any) -> list[Entry] | None:
                 return []
             match commit:
                 case {"rkey": str(key), "record": {"text": str(text)}}:
-                    return [Entry(event, f"at://{did}/{_POSTS}/{key}", text)]
+                    # The record's own `createdAt` is whatever its author chose.
+                    uri = f"at://{did}/{_POSTS}/{key}"
+                    return [Entry(event, uri, text, time=event.get("time_us"))]
         case {"did": str(), "kind": str(kind)} if kind != "commit":
             return []
     return None

@@ -14,6 +14,7 @@ class Entry(NamedTuple):
     id: object
     body: str
     title: object = None
+    time: object = None
 
 
 Reader = Callable[[Any], list[Entry] | None]

@@ -36,7 +36,9 @@ def read(record: Any) -> list[Entry] | None:
 def _read_status(status: Any) -> list[Entry] | None:
     match status:
         case {"reblog": {"content": str(content)} as said} | ({"content": str(content)} as said):
-            return [Entry(status, status.get("id"), _to_text(content), said.get("spoiler_text"))]
+            warning = said.get("spoiler_text")
+            time = status.get("edited_at") or status.get("created_at")
+            return [Entry(status, status.get("id"), _to_text(content), warning, time)]
     return None
 
 

@@ -18,9 +18,11 @@ def read(record: Any) -> list[Entry] | None:
             return []
         # Comments and submissions are numbered apart: only with its prefix is an id unique.
         case {"id": str(key), "title": str(title), "selftext": str() | None as body}:
-            return [Entry(record, _full_name("t3_", key), _text(body or ""), unescape(title))]
+            name, time = _full_name("t3_", key), record.get("created_utc")
+            return [Entry(record, name, _text(body or ""), unescape(title), time)]
         case {"id": str(key), "body": str(body)}:
-            return [Entry(record, _full_name("t1_", key), _text(body))]
+            name, time = _full_name("t1_", key), record.get("created_utc")
+            return [Entry(record, name, _text(body), time=time)]
     return None
 
 

@@ -37,7 +37,8 @@ def _read_tweet(tweet: Any, included: dict[str, Any]) -> list[Entry] | None:
     # A retweet's own text is cut short.
     text = _full_text(_retweeted(tweet, included)) or _full_text(tweet)
     if text is not None:
-        return [Entry(tweet, tweet.get("id_str") or tweet.get("id"), unescape(text))]
+        key = tweet.get("id_str") or tweet.get("id")
+        return [Entry(tweet, key, unescape(text), time=tweet.get("created_at"))]
     return [] if _is_notice(tweet) else None
 
 
