@@ -51,9 +51,11 @@ class StandIn:
     seconds_a_post: float = 0.0
     memory: int = 1 << 60  # tokens; a larger batch does not fit
     broken: bool = False
+    seconds_to_load: float = 0.0
     batches: list[int] = field(default_factory=lambda: [0])  # posts in the latest ones
 
     def __post_init__(self):
+        time.sleep(self.seconds_to_load)
         self.tasks = (Task(TASK, self.model_id, ("fake", "real"), ("fake",), 0.5, self.is_example),)
         self.engine = SimpleNamespace(
             name="stand-in", device="cpu", precision="fp32", token_budget=self.token_budget

@@ -3,6 +3,8 @@
 import time
 from contextlib import ExitStack
 
+import pytest
+
 from tests.system import cluster
 from tests.system.audit import Audit, post
 from tests.system.workers import Worker
@@ -72,6 +74,27 @@ def test_a_batch_slower_than_the_session_timeout_costs_no_place_in_the_group(apa
         with Worker(apache.address, topic, session_timeout=3, seconds_a_post=6) as worker:
             audit.finish(worker)
             assert (worker.metric("misinfo_assignments_total"), audit.repeats) == (1, 0)
+
+
+@pytest.mark.soak
+@pytest.mark.timeout(600)
+def test_a_blocked_worker_and_a_spare_one_outlast_the_usual_poll_interval(apache, topic):
+    with Audit(apache.address, topic, partitions=1) as audit, ExitStack() as stack:
+        cluster.limit_messages(apache.address, f"{topic}.scored", 100)
+        one, two = (
+            stack.enter_context(Worker(apache.address, topic, session_timeout=None)) for _ in "12"
+        )
+        one.wait_for(lambda: {str(one.partitions), str(two.partitions)} == {"[]", "[0]"}, "a spare")
+        spare, blocked = (one, two) if one.partitions == [] else (two, one)
+        audit.publish(50_000)  # more than its queues hold, so it stops fetching
+        joins = blocked.metric("misinfo_assignments_total")
+        time.sleep(310)  # Kafka's clients give up their place after 300 s without a fetch
+        assert blocked.metric("misinfo_assignments_total") == joins
+        cluster.limit_messages(apache.address, f"{topic}.scored", cluster.DEFAULT_MESSAGE_LIMIT)
+        audit.finish(blocked)
+        assert (blocked.stop(), audit.repeats) == (0, 0)
+        audit.publish(100)
+        audit.finish(spare)
 
 
 def test_a_group_that_refuses_the_worker_ends_it_with_the_cause(apache, topic):

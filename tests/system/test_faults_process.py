@@ -2,7 +2,9 @@
 
 import random
 import signal
+import socket
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -88,3 +90,18 @@ def test_sigterm_keeps_its_deadline_when_the_engine_never_returns(audit):
         assert worker.stop() == 1
         assert "within 1 s" in worker.events("failed")[0]["message"]
     audit.check()
+
+
+def test_while_it_loads_it_is_alive_but_not_ready_and_takes_signals(audit):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with Worker(audit.address, audit.topic, "--metrics-port", port, seconds_to_load=600) as worker:
+
+        def status(path):
+            with suppress(OSError):
+                return worker.get(path, port)[0]
+
+        worker.wait_for(lambda: status("/healthz") == 200, "liveness")
+        assert status("/readyz") == 503
+        worker.signal(signal.SIGHUP)
+        assert worker.stop() == 0

@@ -6,6 +6,8 @@ import json
 import random
 
 from misinfo_model.records.limits import MAX_RECORD_BYTES
+from misinfo_stream.kafka import clients
+from misinfo_stream.kafka.connection import Connection
 from tests.system import cluster
 from tests.system.audit import Audit, numbered, post, producer, send
 from tests.system.workers import MARKER, Worker, wait_for
@@ -89,6 +91,22 @@ def test_hostile_records_get_a_verdict_or_a_letter_that_fits(apache, topic):
             assert letter.value() == value[:1024]
             digest = dict(letter.headers())["misinfo-sha256"]
             assert digest.decode() == hashlib.sha256(value).hexdigest()
+
+
+def test_a_header_name_that_is_not_utf8_stops_nothing(apache, topic):
+    class Mangled(str):
+        def encode(self, *_):
+            return b"\xff"
+
+    with Audit(apache.address, topic, partitions=1) as audit:
+        audit.publish(300, **{"compression.type": "zstd"})
+        with clients.producer(Connection(apache.address)) as client:
+            key, value = post("mangled")
+            client.send(topic, value, key, [(Mangled("x"), b"")]).get()
+        audit.publish(300)
+        with Worker(apache.address, topic) as worker:
+            audit.finish(worker)
+            assert "not UTF-8" in worker.events("kafka_error")[0]["message"]
 
 
 def test_outputs_fit_topics_with_a_small_limit(apache, topic):

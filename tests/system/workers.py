@@ -111,9 +111,9 @@ class Worker:
     def wait_event(self, name):
         return self.wait_for(lambda: self.events(name), f"the event {name}")[-1]
 
-    def get(self, path):
+    def get(self, path, port=None):
         """The status and the body."""
-        url = f"http://127.0.0.1:{self.wait_event('listening')['port']}{path}"
+        url = f"http://127.0.0.1:{port or self.wait_event('listening')['port']}{path}"
         try:
             response = _direct.open(url, timeout=10)
         except urllib.error.HTTPError as refusal:

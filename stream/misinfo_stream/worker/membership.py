@@ -38,7 +38,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             auto_offset_reset="none",  # so that deleted offsets are an error, not a silent skip
             isolation_level="read_committed",
             session_timeout_ms=int(settings.session_timeout * 1000),
-            heartbeat_interval_ms=int(settings.session_timeout * 100),
+            heartbeat_interval_ms=int(min(1, settings.session_timeout / 10) * 1000),
             rebalance_timeout_ms=int(REBALANCE_TIMEOUT * 1000),
             # Past this, aiokafka would leave the group for good. Hangs have their own watchdog.
             max_poll_interval_ms=2**62,

@@ -18,6 +18,7 @@ from misinfo_stream.worker.app import build_app
 from misinfo_stream.worker.delivery import Delivery
 from misinfo_stream.worker.health import Health
 from misinfo_stream.worker.membership import Membership
+from misinfo_stream.worker.outage import Patient
 from misinfo_stream.worker.outputs import Outputs
 from misinfo_stream.worker.settings import Settings
 from misinfo_stream.worker.start import await_topic, commit_start
@@ -66,7 +67,8 @@ class _Worker:
         with health.waiting("loading the models", 0, quiet=True):
             # Up first, so that a liveness probe passes while the engine compiles.
             port = await health.serve(settings.metrics_host, settings.metrics_port)
-            pipeline = Pipeline(await asyncio.to_thread(self._load), settings.layout)
+            layout = Patient(settings.layout, health)
+            pipeline = Pipeline(await asyncio.to_thread(self._load), layout)
             outputs = Outputs(settings.connection, health)
             delivery = Delivery(settings, pipeline, outputs, health)
             membership = Membership(settings, delivery, health, self._supervisor)

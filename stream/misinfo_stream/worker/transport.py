@@ -1,6 +1,6 @@
 """`chunkkafka://`: a Faust transport whose every event is a whole fetched chunk.
 
-Faust's own consumer spends 100 µs on each record, and commits records that were never handled.
+Faust's own consumer is slower than a GPU, and commits records that were never handled.
 This one leaves fetching to `intake` and commits to the ledger, so Faust acknowledges nothing.
 
 Whatever depends on the insides of Faust or aiokafka is in this module, and
@@ -15,8 +15,9 @@ from typing import Any, ClassVar
 import faust
 import mode
 from aiokafka import AIOKafkaConsumer
-from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.consumer import fetcher
 from aiokafka.errors import KafkaError
+from aiokafka.record import default_records, memory_records
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from faust.app import base
 from faust.tables import TableManager
@@ -152,12 +153,43 @@ def raise_hidden_errors(client: AIOKafkaConsumer) -> None:
     client._coordinator.check_errors()
 
 
-def _is_abort_marker(_: PartitionRecords, batch: Any) -> bool:
-    """Compaction can leave a transaction marker empty, and aiokafka would stop at it for good."""
+# Two kinds of record at which aiokafka would stop for good, and every worker with it.
+
+
+def _is_abort_marker(_: fetcher.PartitionRecords, batch: Any) -> bool:
+    """Compaction can leave a transaction marker empty."""
     return any(ControlRecord.parse(record.key) == ABORT_MARKER for record in batch)
 
 
-PartitionRecords._contains_abort_marker = _is_abort_marker
+class _Lenient(bytearray):
+    def __getitem__(self, index: Any) -> Any:
+        item = super().__getitem__(index)
+        return _Lenient(item) if isinstance(index, slice) else item
+
+    def decode(self, encoding: str = "utf-8", errors: str = "replace") -> str:
+        return super().decode(encoding, errors)
+
+
+class _LenientBatch(default_records._DefaultRecordBatchPy):  # type: ignore[misc]
+    def __iter__(self) -> Any:
+        super().__iter__()  # unpacks into a new buffer
+        self._buffer: bytearray = _Lenient(self._buffer)
+        return self
+
+
+def _take_records(result: fetcher.FetchResult, max_records: int | None = None) -> Any:
+    """Brokers accept a header name that is not UTF-8. After an error, `intake` fetches again."""
+    try:
+        return _strict_take_records(result, max_records)
+    except UnicodeDecodeError:
+        fetcher.MemoryRecords = memory_records._MemoryRecordsPy
+        memory_records.DefaultRecordBatch = _LenientBatch
+        raise KafkaError("a header name is not UTF-8, so a slower parser takes over") from None
+
+
+_strict_take_records = fetcher.FetchResult.getall
+fetcher.FetchResult.getall = _take_records
+fetcher.PartitionRecords._contains_abort_marker = _is_abort_marker
 
 
 class Transport(driver.Transport):
