@@ -1,0 +1,1 @@
+"""A range of a topic in a file: `selection` reads the topic, and `file` holds the format."""
