@@ -57,8 +57,8 @@ def card(model: Model, results: list[str]) -> str:
         "## Use",
         block(["misinfo-stream score posts.jsonl --model THIS_FOLDER"]),
         "## Credits",
-        "`features.safetensors` derives from openly licensed word lists and data. If you pass this\n"
-        "folder on, include misinfo's `CREDITS.md`.",
+        "`features.safetensors` derives from openly licensed word lists and data. If you pass\n"
+        "this folder on, include misinfo's `CREDITS.md`.",
     ]
     if model.manifest.is_example:
         sections.insert(
