@@ -55,8 +55,6 @@ class _Readable(logging.Formatter):
 class _LastComplaint(logging.Handler):
     """aiokafka complains ten times a second in an outage. The latest explains a wait."""
 
-    FRESH_SECONDS = 10
-
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
         self._record: logging.LogRecord | None = None
@@ -64,9 +62,9 @@ class _LastComplaint(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         self._record = record
 
-    def __str__(self) -> str:
+    def within(self, seconds: float) -> str:
         record = self._record
-        if record is None or time.time() - record.created > self.FRESH_SECONDS:
+        if record is None or time.time() - record.created > seconds:
             return ""
         if any(map(refuses_sign_in, record.args or ())):
             return _SIGN_IN_REFUSED

@@ -6,6 +6,7 @@ The audit reads the topics with librdkafka, so it shares no client with the work
 import json
 import time
 from collections import Counter, defaultdict
+from contextlib import suppress
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 
@@ -93,7 +94,9 @@ class Audit:
         send(producer(self.address, **options), self.topic, records, partition)
 
     def committed(self):
-        offsets = self._client.committed(self._partitions(self.topic), timeout=60)
+        offsets = _patiently(
+            lambda: self._client.committed(self._partitions(self.topic), timeout=5)
+        )
         return {p.partition: p.offset for p in offsets if p.offset >= 0}
 
     def ends(self, topic=None):
@@ -179,15 +182,20 @@ class Audit:
         self._answers[topic][source["partition"], source["offset"]] += 1
 
     def _partitions(self, topic):
-        numbers = self._client.list_topics(topic, timeout=60).topics[topic].partitions
-        assert numbers, f"{topic} has no partitions"
-        return [TopicPartition(topic, number) for number in numbers]
+        def ask():
+            return self._client.list_topics(topic, timeout=5).topics[topic].partitions
+
+        return [TopicPartition(topic, number) for number in _patiently(ask)]
 
     def _range(self, place):
-        def ask():
-            try:
-                return self._client.get_watermark_offsets(place, timeout=5)
-            except KafkaException:
-                return None  # its leader is on the move
+        return _patiently(lambda: self._client.get_watermark_offsets(place, timeout=5))
 
-        return wait_for(ask, f"the offsets of {place}")
+
+def _patiently(ask):
+    """Leaders and coordinators move while the audit runs."""
+
+    def answer():
+        with suppress(KafkaException):
+            return ask()
+
+    return wait_for(answer, "the cluster to answer the audit")

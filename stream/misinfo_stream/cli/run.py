@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, cast
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.errors import InputError
 from misinfo_model.options import Engine, Precision
-from misinfo_model.records import Layout, LayoutName
+from misinfo_model.records import Layout
 from misinfo_stream.cli import scoring, topics
 from misinfo_stream.cli.connection import with_connection
+from misinfo_stream.cli.layout import with_layout
 from misinfo_stream.cli.scoring import option
 
 if TYPE_CHECKING:
@@ -56,9 +57,11 @@ ShutdownTimeout = Annotated[
 
 
 @with_connection
+@with_layout
 def run(
     connection: "Connection",
     models: scoring.Models,
+    layout: Layout,
     thresholds: scoring.Thresholds = None,
     engine: Engine = EngineChoice.AUTO,
     precision: Precision = PrecisionChoice.AUTO,
@@ -69,10 +72,6 @@ def run(
     scored_topic: topics.ScoredTopic = None,
     group: topics.Group = None,
     start: StartOption = "earliest",
-    layout: scoring.LayoutOption = LayoutName.PLAIN,
-    text_field: scoring.TextField = None,
-    id_field: scoring.IdField = None,
-    keep_fields: scoring.KeepFields = None,
     metrics_host: MetricsHost = "127.0.0.1",
     metrics_port: MetricsPort = 9464,
     max_dead_share: MaxDeadShare = 0.95,
@@ -96,7 +95,7 @@ def run(
         outputs=Topics(flagged_topic, dead_topic, scored_topic),
         group=group or topics.default_group(flagged_topic),
         start=_start(start),
-        layout=Layout(layout, text_field, id_field, tuple(keep_fields or ())),
+        layout=layout,
         metrics_host=metrics_host,
         metrics_port=metrics_port,
         max_dead_share=max_dead_share,

@@ -10,21 +10,20 @@ import typer
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.errors import InputError
 from misinfo_model.options import Engine, Precision
-from misinfo_model.records import Layout, LayoutName
+from misinfo_model.records import Layout
 from misinfo_model.terminal import SOME_UNREADABLE, notes
 from misinfo_stream.cli import scoring
+from misinfo_stream.cli.layout import with_layout
 
 
+@with_layout
 def score(
     file: Annotated[Path, typer.Argument(help="A file of posts, or - for standard input.")],
     models: scoring.Models,
+    layout: Layout,
     thresholds: scoring.Thresholds = None,
     engine: Engine = EngineChoice.AUTO,
     precision: Precision = PrecisionChoice.AUTO,
-    layout: scoring.LayoutOption = LayoutName.PLAIN,
-    text_field: scoring.TextField = None,
-    id_field: scoring.IdField = None,
-    keep_fields: scoring.KeepFields = None,
 ) -> None:
     """Print a verdict for every post of a file, as JSON Lines, in input order."""
     from misinfo_stream.pipeline.files import score_file
@@ -34,10 +33,9 @@ def score(
         raise InputError(
             f"there is no file at {file}; give a file of posts, or - for standard input"
         )
-    shape = Layout(layout, text_field, id_field, tuple(keep_fields or ()))
     model = scoring.model_loader(models, engine, precision, thresholds)()
     counts: Counter[str] = Counter()
-    for outcome in score_file(file, model, shape, sys.stdout.buffer):
+    for outcome in score_file(file, model, layout, sys.stdout.buffer):
         counts[outcome.name] += 1
         if outcome.letter:
             source = cast(FileSource, outcome.record.source)

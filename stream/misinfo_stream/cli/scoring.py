@@ -50,7 +50,7 @@ def model_loader(
     allow_example: bool = True,
 ) -> "Callable[[], Model]":
     """Checks what it can now: the loader imports torch, which takes seconds."""
-    by_task = dict(map(_threshold, thresholds or []))
+    by_task = dict(map(parse_threshold, thresholds or []))
     for folder in folders:
         if not folder.is_dir():
             raise InputError(
@@ -72,7 +72,7 @@ def model_loader(
     return load
 
 
-def _threshold(given: str) -> tuple[str, float]:
+def parse_threshold(given: str) -> tuple[str, float]:
     task, _, value = given.rpartition("=")
     try:
         if task and 0 <= float(value) <= 1:

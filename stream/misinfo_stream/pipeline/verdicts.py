@@ -16,7 +16,7 @@ def add_verdicts(batch: Batch, results: Sequence[Judgement | DeadLetter]) -> Non
             continue
         outcome.verdicts.append(
             Verdict(
-                post.id or _stand_in_id(post, outcome),
+                post.id or stand_in_id(post, outcome),
                 result.flagged,
                 result.flags,
                 result.scores,
@@ -31,7 +31,7 @@ def add_verdicts(batch: Batch, results: Sequence[Judgement | DeadLetter]) -> Non
         )
 
 
-def _stand_in_id(post: Post, outcome: Outcome) -> str:
+def stand_in_id(post: Post, outcome: Outcome) -> str:
     """The record's key, else its position; and the post's number, if the record holds several."""
     key, source = outcome.record.key, outcome.record.source
     name = key.decode(errors="backslashreplace") if key and len(key) <= MAX_ID_CHARS else source

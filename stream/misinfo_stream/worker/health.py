@@ -71,11 +71,9 @@ class Health:
                 due = wait.logged is None or now - wait.logged > REMINDER
                 if wait.overdue and due and not wait.quiet:
                     wait.logged = now
-                    extra = {"event": "waiting"}
-                    complaint = (
-                        f" (Kafka client: {last})" if (last := str(client_complaint)) else ""
-                    )
-                    log.warning("%s%s", wait.reason, complaint, extra=extra)
+                    complaint = client_complaint.within(min(PATIENCE, now - wait.since))
+                    cause = f" (Kafka client: {complaint})" if complaint else ""
+                    log.warning("%s%s", wait.reason, cause, extra={"event": "waiting"})
             ready = not self.reasons()
             if ready and not was_ready:
                 log.info("ready", extra={"event": "ready"})
