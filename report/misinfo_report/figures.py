@@ -6,17 +6,10 @@ from typing import Self
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from misinfo_model.judgement import Judgement, Task
-
-RARE = 0.02
-"""A share of positives that is more like a real stream's than a labelled file's is."""
-_DRAWS = 2000
-_PRIOR_ROWS = 2.0
-"""Spread over all outcomes, so that ten right answers do not give an interval of no width."""
-
-Array = NDArray[np.float64]
+from misinfo_report.bootstrap import Array, Estimate, Ints, Mask, tally
+from misinfo_report.options import RARE
 
 
 @dataclass(frozen=True)
@@ -24,96 +17,115 @@ class Decisions:
     """One entry a row. Labels are given by their number."""
 
     labels: tuple[str, ...]
-    positive: NDArray[np.bool_]  # [labels]
-    truth: NDArray[np.int64]
-    predicted: NDArray[np.int64]
-    flagged: NDArray[np.bool_]
+    positive: Mask  # [labels]
+    truth: Ints
+    predicted: Ints
+    flagged: Mask
     skipped: int = 0
+    weights: Array | None = None
+    """How many posts each row stands for."""
 
     @classmethod
-    def of(cls, task: Task, truth: NDArray[np.int64], judgements: Sequence[Judgement]) -> Self:
-        """A skipped post goes unflagged in a stream, so it counts as a negative here."""
+    def of(cls, task: Task, truth: Ints, judgements: Sequence[Judgement]) -> Self:
+        numbers = LabelNumbers(task)
+        predicted = [numbers[judgement.labels.get(task.name)] for judgement in judgements]
+        flagged = [task.name in judgement.flags for judgement in judgements]
+        skipped = sum(task.name not in judgement.scores for judgement in judgements)
         positive = np.isin(task.labels, task.positive)
-        negative = task.labels[positive.argmin()]
-        predicted = [task.labels.index(j.labels.get(task.name, negative)) for j in judgements]
-        flagged = [task.name in j.flags for j in judgements]
-        skipped = sum(task.name not in j.scores for j in judgements)
         return cls(task.labels, positive, truth, np.array(predicted), np.array(flagged), skipped)
 
-
-class Estimate(msgspec.Struct, frozen=True):
-    """A share, and its 95% interval."""
-
-    value: float
-    low: float
-    high: float
+    @classmethod
+    def of_flags(cls, is_positive: Mask, flagged: Mask, weights: Array | None = None) -> Self:
+        truth, predicted = is_positive.astype(np.int64), flagged.astype(np.int64)
+        names = ("negative", "positive")
+        return cls(names, np.array([False, True]), truth, predicted, flagged, weights=weights)
 
 
-class Figures(msgspec.Struct, frozen=True):
+class LabelNumbers(dict[str | None, int]):
+    """A skipped post has no label and goes unflagged in a stream, so it counts as a negative."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__({label: number for number, label in enumerate(task.labels)})
+        self[None] = int(np.isin(task.labels, task.positive).argmin())
+
+
+class Figures(msgspec.Struct, frozen=True, kw_only=True):
     """A figure is None where the rows cannot give it, as recall where none is positive."""
 
     rows: int
     positives: int
+    flagged: int
     skipped: int
-    macro_f1: Estimate | None
-    accuracy: Estimate | None
-    precision: Estimate | None
-    recall: Estimate | None
-    false_positive_rate: Estimate | None
-    rare_flag_rate: Estimate | None
-    """The share flagged, in a stream with RARE positives that are otherwise like these rows."""
-    rare_precision: Estimate | None
-    labels: tuple[str, ...]
-    confusion: list[list[int]]
-    """[true label][predicted label]"""
+    macro_f1: Estimate | None = None
+    accuracy: Estimate | None = None
+    precision: Estimate | None = None
+    recall: Estimate | None = None
+    false_positive_rate: Estimate | None = None
+    positive_share: Estimate | None = None
+    flag_rate: Estimate | None = None
+    prevalence: float
+    projected_flag_rate: Estimate | None = None
+    """In a stream with `prevalence` positives, whose posts are otherwise like these rows."""
+    projected_precision: Estimate | None = None
+    confusion: list[list[float]] | None = None
+    """[true label][predicted label], in posts."""
+
+    def withholding(self, but_precision: bool) -> Self:
+        """For labels that stand for the flags at most, and not for all posts."""
+        return type(self)(
+            rows=self.rows,
+            positives=self.positives,
+            flagged=self.flagged,
+            skipped=self.skipped,
+            prevalence=self.prevalence,
+            precision=self.precision if but_precision else None,
+        )
 
 
-def _shares(
-    counts: Array, positive: NDArray[np.bool_], seen: NDArray[np.bool_]
-) -> dict[str, Array]:
-    """counts: [..., true label, predicted label, flagged]. `seen` labels make up the macro mean."""
-    confusion, flags = counts.sum(-1), counts.sum(-2)
+def label_shares(confusion: Array, seen: Mask) -> dict[str, Array]:
+    """confusion: [..., true label, predicted label]. The `seen` labels make up the macro mean."""
     right = np.diagonal(confusion, axis1=-2, axis2=-1)
-    positives, negatives = flags[..., positive, :].sum(-2), flags[..., ~positive, :].sum(-2)
     with np.errstate(invalid="ignore"):
-        recall = positives[..., 1] / positives.sum(-1)
-        false_positive_rate = negatives[..., 1] / negatives.sum(-1)
-        rare_flag_rate = RARE * recall + (1 - RARE) * false_positive_rate
+        f1 = 2 * right / (confusion.sum(-1) + confusion.sum(-2))
         return {
-            "macro_f1": (2 * right / (confusion.sum(-1) + confusion.sum(-2)))[..., seen].mean(-1),
+            "macro_f1": f1[..., seen].sum(-1) / seen.sum(),
             "accuracy": right.sum(-1) / confusion.sum((-1, -2)),
-            "precision": positives[..., 1] / (positives[..., 1] + negatives[..., 1]),
-            "recall": recall,
-            "false_positive_rate": false_positive_rate,
-            "rare_flag_rate": rare_flag_rate,
-            "rare_precision": RARE * recall / rare_flag_rate,
         }
 
 
-def measure(decisions: Decisions) -> Figures:
-    """The intervals come from a seeded Bayesian bootstrap over the rows."""
-    size = len(decisions.labels)
-    counts = np.zeros((size, size, 2))
-    np.add.at(counts, (decisions.truth, decisions.predicted, decisions.flagged.astype(int)), 1)
-    seen = (counts.sum((0, 2)) + counts.sum((1, 2))) > 0
-    prior = _PRIOR_ROWS / counts.size
-    draws = np.random.default_rng(0).gamma(counts + prior, size=(_DRAWS, *counts.shape))
-    resampled = _shares(draws, decisions.positive, seen)
+def flag_shares(counts: Array, prevalence: float) -> dict[str, Array]:
+    """counts: [..., is positive, is flagged]"""
+    negatives, positives, total = counts[..., 0, :], counts[..., 1, :], counts.sum((-1, -2))
+    with np.errstate(invalid="ignore"):
+        recall = positives[..., 1] / positives.sum(-1)
+        false_positive_rate = negatives[..., 1] / negatives.sum(-1)
+        projected_flag_rate = prevalence * recall + (1 - prevalence) * false_positive_rate
+        return {
+            "precision": positives[..., 1] / counts[..., 1].sum(-1),
+            "recall": recall,
+            "false_positive_rate": false_positive_rate,
+            "positive_share": positives.sum(-1) / total,
+            "flag_rate": counts[..., 1].sum(-1) / total,
+            "projected_flag_rate": projected_flag_rate,
+            "projected_precision": prevalence * recall / projected_flag_rate,
+        }
 
-    def estimate(name: str, value: float) -> Estimate | None:
-        if np.isnan(value):
-            return None
-        low, high = np.nanquantile(resampled[name], [0.025, 0.975]).tolist()
-        return Estimate(value, min(low, value), max(high, value))
 
+def measure(decisions: Decisions, prevalence: float = RARE, is_subset: bool = False) -> Figures:
+    """`is_subset`: the rows are only some of a weighted sample's, such as one language's."""
+    size, weights = len(decisions.labels), decisions.weights
+    is_positive = decisions.positive[decisions.truth]
+    labels = tally((decisions.truth, decisions.predicted), (size, size), weights, is_subset)
+    flags = tally((is_positive, decisions.flagged), (2, 2), weights, is_subset)
+    seen = (labels.counts.sum(0) + labels.counts.sum(1)) > 0
+    values = label_shares(labels.counts, seen) | flag_shares(flags.counts, prevalence)
+    draws = label_shares(labels.draws, seen) | flag_shares(flags.draws, prevalence)
     return Figures(
-        rows=len(decisions.truth),
-        positives=int(decisions.positive[decisions.truth].sum()),
+        rows=len(is_positive),
+        positives=int(is_positive.sum()),
+        flagged=int(decisions.flagged.sum()),
         skipped=decisions.skipped,
-        labels=decisions.labels,
-        confusion=counts.sum(-1).astype(int).tolist(),
-        **{
-            name: estimate(name, float(value))
-            for name, value in _shares(counts, decisions.positive, seen).items()
-        },
+        prevalence=prevalence,
+        confusion=labels.counts.tolist(),
+        **{name: Estimate.of(value, draws[name]) for name, value in values.items()},
     )

@@ -1,30 +1,47 @@
 """Figures as plain lines, for a terminal or a model card."""
 
-from misinfo_report.figures import RARE, Estimate, Figures
+from misinfo_report.bootstrap import Estimate
+from misinfo_report.figures import Figures
 
 
-def _row(name: str, estimate: Estimate | None) -> str:
+def percent(share: float) -> str:
+    """A flag rate can be a hundredth of a per cent, and must not read as none."""
+    return f"{100 * share:.2g}" if 0 < abs(share) < 0.001 else f"{100 * share:.1f}"
+
+
+def row(name: str, estimate: Estimate | None, absent: str = "not measurable on these rows") -> str:
     if estimate is None:
-        return f"  {name:<21}not measurable on these rows"
-    value, low, high = (100 * share for share in (estimate.value, estimate.low, estimate.high))
-    return f"  {name:<21}{value:5.1f}  ({low:.1f} to {high:.1f})"
+        return f"  {name:<21}{absent}"
+    value, low, high = map(percent, (estimate.value, estimate.low, estimate.high))
+    return f"  {name:<21}{value:>5}  ({low} to {high})"
 
 
 def summary(figures: Figures, rows: str) -> list[str]:
     """`rows` says which rows were measured, as in "test rows"."""
     lines = [
-        f"On {figures.rows:,} {rows} ({figures.positives:,} positive), in % with 95% intervals:",
-        _row("macro-F1", figures.macro_f1),
-        _row("accuracy", figures.accuracy),
-        _row("precision", figures.precision),
-        _row("recall", figures.recall),
-        _row("false-positive rate", figures.false_positive_rate),
-        f"In a stream of such posts with only {RARE:.0%} positives, this threshold would give:",
-        _row("posts flagged", figures.rare_flag_rate),
-        _row("precision", figures.rare_precision),
+        f"On {figures.rows:,} {rows} ({figures.positives:,} positive, {figures.flagged:,} flagged),"
+        " in % with 95% intervals:"
     ]
+    if figures.confusion is None:
+        lines += [row("precision", figures.precision, "withheld"), row("recall", None, "withheld")]
+    else:
+        lines += [
+            row("macro-F1", figures.macro_f1),
+            row("accuracy", figures.accuracy),
+            row("precision", figures.precision),
+            row("recall", figures.recall),
+            row("false-positive rate", figures.false_positive_rate),
+            f"In a stream of such posts with {100 * figures.prevalence:.3g}% positives, "
+            "this threshold would give:",
+            row("posts flagged", figures.projected_flag_rate),
+            row("precision", figures.projected_precision),
+        ]
     if figures.skipped:
         lines.append(
             f"{figures.skipped:,} blank or foreign rows were skipped, and count as unflagged."
         )
     return lines
+
+
+def overlap(rows: int) -> str:
+    return f"{rows:,} of these rows repeat a training text, which flatters the figures."

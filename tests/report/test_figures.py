@@ -43,8 +43,8 @@ def test_ten_right_answers_leave_doubt():
 
 def test_a_good_model_is_mostly_wrong_where_positives_are_rare():
     figures = measure(binary([1] * 10 + [0] * 10, [1] * 9 + [0] * 10 + [1]))
-    assert figures.rare_flag_rate.value == pytest.approx(0.02 * 0.9 + 0.98 * 0.1)
-    assert figures.rare_precision.value == pytest.approx(0.018 / 0.116)
+    assert figures.projected_flag_rate.value == pytest.approx(0.02 * 0.9 + 0.98 * 0.1)
+    assert figures.projected_precision.value == pytest.approx(0.018 / 0.116)
 
 
 def test_recall_is_withheld_where_no_row_is_positive():

@@ -17,6 +17,8 @@ Shares = NDArray[np.float64]
 
 _SHIFT_PRECISION = 20.0
 """Of the prior that holds the shifts at zero: a few dozen rows say little about them."""
+_FREE_SHIFT_PRECISION = 0.01
+"""Where the shares are what is to be learnt. It only keeps the optimum finite."""
 _SCALE_PRECISION = 0.5
 """Of the prior on the scale's logarithm, which keeps a few rows from flattening every score."""
 
@@ -31,17 +33,29 @@ class Calibration:
     @classmethod
     def fit(cls, logits: Floats, targets: Ints, shares: Shares) -> Self:
         """`shares` are the labels' shares that the head was fitted to assume."""
-        labels = len(shares)
-        counts = np.bincount(targets, minlength=labels)[targets]
+        counts = np.bincount(targets, minlength=len(shares))[targets]
         weights = shares[targets] * len(targets) / counts
         # Platt's targets: n rows can vouch for a label up to (n + 1) / (n + 2), never to 1.
-        sure = ((counts + 1) / (counts + 2))[:, None]
-        soft = np.where(np.eye(labels, dtype=bool)[targets], sure, (1 - sure) / (labels - 1))
+        return cls._fit(logits, targets, weights, 1 / (counts + 2), _SHIFT_PRECISION)
+
+    @classmethod
+    def refit(cls, logits: Floats, targets: Ints, weights: Shares) -> Self:
+        """To a stream's own shares, from rows that each stand for `weights` of its posts."""
+        # A heavy row's doubt is spread over its posts, or it would swamp a rare label.
+        doubt = weights.min() / weights / (np.bincount(targets)[targets] + 2)
+        return cls._fit(logits, targets, weights / weights.mean(), doubt, _FREE_SHIFT_PRECISION)
+
+    @classmethod
+    def _fit(
+        cls, logits: Floats, targets: Ints, weights: Shares, doubt: Shares, shift_precision: float
+    ) -> Self:
+        labels, doubt = logits.shape[1], doubt[:, None]
+        soft = np.where(np.eye(labels, dtype=bool)[targets], 1 - doubt, doubt / (labels - 1))
 
         def loss(x: NDArray[np.float64]) -> float:
             misfit = -weights @ (soft * log_softmax(np.exp(x[0]) * logits + x[1:], axis=1)).sum(1)
             return float(
-                misfit + (_SCALE_PRECISION * x[0] ** 2 + _SHIFT_PRECISION * x[1:] @ x[1:]) / 2
+                misfit + (_SCALE_PRECISION * x[0] ** 2 + shift_precision * x[1:] @ x[1:]) / 2
             )
 
         best = minimize(loss, np.zeros(labels + 1), method="L-BFGS-B").x

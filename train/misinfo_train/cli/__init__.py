@@ -1,11 +1,13 @@
 """The `misinfo-train` command line. Commands import their work late, so help answers quickly."""
 
 from misinfo_model.terminal import command_line, run_command_line
+from misinfo_train.cli.calibrate import calibrate
 from misinfo_train.cli.evaluate import evaluate
+from misinfo_train.cli.export import export
 from misinfo_train.cli.fit import fewshot, finetune
 
 app = command_line("Train and measure models from labelled posts.")
-for command in (fewshot, finetune, evaluate):
+for command in (fewshot, finetune, evaluate, calibrate, export):
     app.command()(command)
 
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-import msgspec
 import typer
 
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
@@ -16,20 +15,30 @@ from misinfo_model.options import (
     TitleColumn,
 )
 from misinfo_model.records import Columns
-from misinfo_model.terminal import SOME_UNREADABLE, results
+from misinfo_model.terminal import SOME_UNREADABLE
+from misinfo_report.options import FailUnder, Json, Page, Prevalence, ReportOptions, Volume
 from misinfo_train.inputs import Inputs
+
+SplitName = Literal["test", "dev", "train", "all"]
 
 
 def evaluate(
-    data: Annotated[Path, typer.Argument(help="Labelled posts.")],
-    model: Annotated[Path, typer.Option(metavar="DIR", help="The model folder.")],
+    data: Annotated[Path, typer.Argument(help="Labelled posts, or a labelled audit sample.")],
+    model: Annotated[
+        list[Path],
+        typer.Option(metavar="DIR", help="A model folder. A second is compared with the first."),
+    ],
     split: Annotated[
-        Literal["test", "dev", "train", "all"] | None,
+        SplitName | None,
         typer.Option(
             help="Which rows of a file with a split column.", show_default="test, else dev"
         ),
     ] = None,
-    json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    report: Page = None,
+    json: Json = False,
+    prevalence: Prevalence = None,
+    volume: Volume = None,
+    fail_under: FailUnder = None,
     engine: Engine = EngineChoice.AUTO,
     precision: Precision = PrecisionChoice.AUTO,
     text_column: TextColumn = None,
@@ -37,19 +46,17 @@ def evaluate(
     label_column: LabelColumn = None,
     id_column: IdColumn = None,
 ) -> None:
-    """Measure a model on labelled posts."""
-    inputs = Inputs(Columns(text_column, title_column, label_column, id_column))
-    labelled = inputs.labelled(data)
+    """Measure a model on labelled posts, or compare two."""
+    options = ReportOptions.parse(report, json, prevalence, volume, fail_under)
 
-    from misinfo_model.classifier import Classifier
-    from misinfo_report.summary import summary
+    from misinfo_report.publish import publish
     from misinfo_train import evaluation
+    from misinfo_train.evidence import Evidence
 
-    rows, name = evaluation.rows_to_evaluate(labelled, split, data)
-    classifier = Classifier.load(model, engine=engine, precision=precision)
-    figures = evaluation.evaluate(classifier, rows, data)
-    results.print(
-        msgspec.json.encode(figures).decode() if json else "\n".join(summary(figures, name))
+    inputs = Inputs(Columns(text_column, title_column, label_column, id_column))
+    evidence = evaluation.rows_to_evaluate(Evidence.read(data, inputs), split)
+    publish(
+        evaluation.evaluate(model, evidence, engine, precision), options, data.name, evidence.name
     )
     if inputs.unreadable:
         raise typer.Exit(SOME_UNREADABLE)

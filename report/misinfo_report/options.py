@@ -1,0 +1,114 @@
+"""The report's options, which both command lines offer. Cheap to import."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import typer
+
+from misinfo_model.errors import InputError
+
+RARE = 0.02
+"""A share of positives that is more like a real stream's than a labelled file's is."""
+MIN_AUDIT = 30
+MAX_AUDIT = 10_000
+GATES = ("macro-f1", "accuracy", "precision", "recall", "projected-precision")
+
+
+def _option(*names: str, metavar: str | None = None, help: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel="Report")
+
+
+Page = Annotated[Path | None, _option(metavar="FILE.html", help="Write the report as one page.")]
+Json = Annotated[bool, _option("--json", help="Print the report as JSON.")]
+Prevalence = Annotated[
+    float | None, _option(metavar="SHARE", help="The share of positives in your stream, as 0.02.")
+]
+Volume = Annotated[int | None, _option(metavar="POSTS", help="Your stream's posts a day.")]
+FailUnder = Annotated[
+    list[str] | None,
+    _option(
+        metavar="[FIGURE=]SHARE",
+        help=f"Exit 1 if a figure is lower, or withheld. One of {', '.join(GATES)}. Repeatable.",
+    ),
+]
+AuditSample = Annotated[
+    tuple[int, Path] | None,
+    _option(metavar="N FILE.csv", help="Draw N posts to label, across the range of scores."),
+]
+
+
+def check_share(option: str, share: float | None) -> None:
+    if share is not None and not 0 < share < 1:
+        raise InputError(f"{option} is {share:g}: give a share between 0 and 1, such as 0.02")
+
+
+def check_count(option: str, count: int | None) -> None:
+    if count is not None and not 1 <= count <= 10**15:
+        raise InputError(f"{option} is {count}: give a number of posts a day, such as 50000")
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    page: Path | None = None
+    json: bool = False
+    prevalence: float | None = None
+    volume: int | None = None
+    gates: tuple[tuple[str, float], ...] = ()
+    audit_size: int | None = None
+    audit_file: Path | None = None
+
+    @classmethod
+    def parse(
+        cls,
+        report: Path | None,
+        json: bool,
+        prevalence: float | None,
+        volume: int | None,
+        fail_under: list[str] | None,
+        audit_sample: tuple[int, Path] | None = None,
+    ) -> Self:
+        """Refuses now whatever would fail after the scoring."""
+        check_share("--prevalence", prevalence)
+        check_count("--volume", volume)
+        gates = tuple(map(_gate, fail_under or ()))
+        if report:
+            _check_output("--report", report, ".html")
+        size, file = audit_sample or (None, None)
+        if size is not None and not MIN_AUDIT <= size <= MAX_AUDIT:
+            raise InputError(
+                f"--audit-sample asks for {size:,} posts: give {MIN_AUDIT} to {MAX_AUDIT:,}"
+            )
+        if file:
+            _check_output("--audit-sample", file, ".csv")
+            if file.exists():
+                raise InputError(f"{file} exists, and may hold labels: name a new file")
+        return cls(report, json, prevalence, volume, gates, size, file)
+
+
+def _gate(given: str) -> tuple[str, float]:
+    name, _, number = given.rpartition("=")
+    name = name.strip().lower().replace("_", "-") or GATES[0]
+    try:
+        least = float(number.removesuffix("%"))
+    except ValueError:
+        least = -1
+    # The summary prints percentages, so people type them.
+    if number.endswith("%") or least > 1:
+        least /= 100
+    if name not in GATES or not 0 <= least <= 1:
+        raise InputError(
+            f"--fail-under {given!r} is not understood: give one of {', '.join(GATES)} and a "
+            "share, as in recall=0.8"
+        )
+    return name, least
+
+
+def _check_output(option: str, path: Path, suffix: str) -> None:
+    # The suffix also keeps a slip of the hand from overwriting the data.
+    if path.suffix.lower() != suffix:
+        raise InputError(f"{option} names {path}: give a file whose name ends in {suffix}")
+    may_write = os.access(path if os.access(path, os.F_OK) else path.parent, os.W_OK)
+    if not may_write or path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: give {option} a file in a folder that is writable")

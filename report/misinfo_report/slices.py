@@ -1,0 +1,57 @@
+"""The same figures for parts of the stream: by length, language and overlap with training."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+
+from misinfo_report.bootstrap import Mask
+from misinfo_report.figures import Figures
+from misinfo_report.scored import Scored
+from misinfo_report.survey import Column, Survey
+
+_LENGTHS = (0, 80, 160, 320, 1000)
+_LANGUAGES = 8
+
+
+class Slice(msgspec.Struct, frozen=True):
+    by: str
+    name: str
+    posts: int
+    flags: int
+    skipped: int
+    figures: Figures | None
+
+
+def slices(survey: Survey, column: Column, scored: Scored) -> list[Slice]:
+    return [
+        Slice(
+            by,
+            name,
+            int(posts.sum()),
+            int((posts & scored.flagged).sum()),
+            int((posts & (scored.scores < 0)).sum()),
+            scored.among(posts) if (posts & scored.labelling.labelled).any() else None,
+        )
+        for by, name, posts in _parts(survey, column)
+        if posts.any()
+    ]
+
+
+def _parts(survey: Survey, column: Column) -> Iterator[tuple[str, str, Mask]]:
+    lengths = np.asarray(survey.lengths)
+    for low, high in pairwise(_LENGTHS):
+        yield "length", f"{low} to {high - 1} characters", (low <= lengths) & (lengths < high)
+    yield "length", f"{_LENGTHS[-1]:,} or more", lengths >= _LENGTHS[-1]
+
+    languages, names = np.asarray(survey.languages), list(survey.language_names)
+    common = np.argsort(-np.bincount(languages), kind="stable")[:_LANGUAGES]
+    for number in common:
+        name = "undetermined" if names[number] == "und" else names[number]
+        yield "language", name, languages == number
+    yield "language", "others", ~np.isin(languages, common)
+
+    if (seen := np.frombuffer(column.seen, bool)).any():
+        yield "training", "new to the model", ~seen
+        yield "training", "seen in training", seen

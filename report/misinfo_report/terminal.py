@@ -1,0 +1,76 @@
+"""A report in a few lines."""
+
+from collections.abc import Iterator
+
+from misinfo_report.comparison import Comparison, Difference
+from misinfo_report.report import ModelReport, Report
+from misinfo_report.summary import overlap, percent, row, summary
+
+
+def report_lines(report: Report) -> Iterator[str]:
+    if report.facts:
+        yield "; ".join(f"{name}: {fact(value)}" for name, value in report.facts.items())
+    for model in report.models:
+        if len(report.models) > 1:
+            yield f"\n{model.name}"
+        yield from _model_lines(report, model)
+    for comparison in report.comparisons:
+        yield from _comparison_lines(report, comparison)
+    if report.caveats:
+        yield ""
+    yield from report.caveats
+
+
+def fact(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{round(value, 3):,}"
+
+
+def figure_name(name: str) -> str:
+    return name.replace("macro_f1", "macro-F1")
+
+
+def finding(difference: Difference) -> str:
+    if not difference.is_beyond_noise:
+        return "within noise"
+    return f"{'better' if difference.change.value > 0 else 'worse'}, beyond noise"
+
+
+def _model_lines(report: Report, model: ModelReport) -> Iterator[str]:
+    figures, rows = model.figures, report.rows_name
+    if not figures or figures.rows < report.rows:
+        yield (
+            f"At {model.threshold:g} it flags {model.flags:,} of {report.rows:,} {rows} "
+            f"({percent(model.flags / max(report.rows, 1))}%), and skips {model.skipped:,}."
+        )
+        rows = f"labelled {rows}"
+    if figures:
+        yield from summary(figures, rows)
+    elif not report.labelled:
+        yield "No post has a label, so precision and recall are unknown."
+    if model.withheld:
+        yield model.withheld
+    if report.volume:
+        whence = "" if report.is_volume_stated else ", as the timestamps show"
+        yield f"Flags a day, at {report.volume:,.0f} posts a day{whence}:"
+        if model.flags_per_day is not None:
+            yield f"  {'in posts like these':<21}{model.flags_per_day:,.0f}"
+        if day := model.projected_flags_per_day:
+            name = f"with {100 * report.prevalence:.3g}% positives"
+            yield f"  {name:<20} {day.value:,.0f}  ({day.low:,.0f} to {day.high:,.0f})"
+    if model.seen_in_training:
+        yield overlap(model.seen_in_training)
+
+
+def _comparison_lines(report: Report, comparison: Comparison) -> Iterator[str]:
+    first, second = report.models[0].name, report.models[comparison.second].name
+    yield f"\n{second} against {first}"
+    yield (
+        f"Both flag {comparison.both:,}; only the former flags {comparison.only_second:,}, "
+        f"and only the latter {comparison.only_first:,}."
+    )
+    if not comparison.differences:
+        yield "Without labels that stand for both models' flags, neither can be called better."
+        return
+    yield "The former's lead, in points with 95% intervals:"
+    for difference in comparison.differences:
+        yield f"{row(figure_name(difference.figure), difference.change)}  {finding(difference)}"
