@@ -1,16 +1,14 @@
 """The options that say how to reach Kafka, declared once for every command that does."""
 
-import functools
-import inspect
 import os
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from misinfo_model.errors import InputError
+from misinfo_stream.cli.groups import with_options
 from misinfo_stream.cli.scoring import option
 from misinfo_stream.kafka.security import Mechanism, Sasl, Secret, Tls
 
@@ -35,7 +33,7 @@ _Tls = Annotated[
 ]
 
 
-def _connection(
+def connection_from(
     brokers: Annotated[str, _option("brokers", "One or more, with commas between.", "HOST:PORT")],
     tls: _Tls = None,
     tls_ca: Annotated[
@@ -76,7 +74,7 @@ def _connection(
         raise InputError("--tls-key needs its certificate. Add --tls-cert.")
     encryption = None
     if tls or (tls is None and (tls_ca or tls_cert or sasl)):
-        key_password = _secret("tls-key-password", tls_key_password_file)
+        key_password = secret("tls-key-password", tls_key_password_file)
         encryption = Tls(tls_ca, tls_cert, tls_key, key_password)
     login = _sasl(sasl, sasl_username, sasl_password_file, sasl_token_file)
     return Connection(",".join(addresses), encryption, login)
@@ -88,7 +86,7 @@ def _sasl(
     password_file: Path | None,
     token_file: Path | None,
 ) -> Sasl | None:
-    password, token = _secret("sasl-password", password_file), _secret("sasl-token", token_file)
+    password, token = secret("sasl-password", password_file), secret("sasl-token", token_file)
     if mechanism is None:
         if username or password or token:
             raise InputError(f"Credentials are set, but not --sasl. Add {' or '.join(Mechanism)}.")
@@ -107,34 +105,22 @@ def _sasl(
     return Sasl(mechanism, password, username)
 
 
-def _secret(name: str, file: Path | None) -> Secret | None:
+def secret(name: str, file: Path | None) -> Secret | None:
     """No option takes a secret itself, because other users can read a command line."""
     if file is None:
         value = os.environ.get("MISINFO_" + name.upper().replace("-", "_"))
         return Secret(value) if value else None
     # The path is not repeated, in case the secret itself was given in its place.
     try:
-        secret = Secret.from_file(file)
+        kept = Secret.from_file(file)
     except (OSError, UnicodeDecodeError) as error:
         cause = getattr(error, "strerror", "it is not UTF-8 text")
         raise InputError(
             f"Cannot read --{name}-file: {cause}. Give the path of a file that holds the secret."
         ) from None
-    if not secret.reveal():
+    if not kept.reveal():
         raise InputError(f"--{name}-file is empty. Put the secret in it.")
-    return secret
+    return kept
 
 
-def with_connection(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the connection options in place of its first parameter, a `Connection`."""
-    shared = inspect.signature(_connection).parameters
-    own = list(inspect.signature(command).parameters.values())[1:]
-
-    @functools.wraps(command)
-    def connected(**options: Any) -> None:
-        command(_connection(**{name: options.pop(name) for name in shared}), **options)
-
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*shared.values(), *own)]
-    connected.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    connected.__annotations__ = {each.name: each.annotation for each in parameters}
-    return connected
+with_connection = with_options("connection", connection_from)

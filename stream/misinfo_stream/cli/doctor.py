@@ -7,10 +7,11 @@ from rich.text import Text
 
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.options import Engine, Precision
-from misinfo_model.records import Layout, LayoutName
+from misinfo_model.records import Layout
 from misinfo_model.terminal import results
 from misinfo_stream.cli import scoring, topics
 from misinfo_stream.cli.connection import with_connection
+from misinfo_stream.cli.layout import with_layout
 
 if TYPE_CHECKING:
     from misinfo_stream.kafka.connection import Connection
@@ -20,8 +21,10 @@ _COLOURS = {"ok": "green", "warn": "yellow", "fail": "bold red", "skip": "dim"}
 
 
 @with_connection
+@with_layout
 def doctor(
     connection: "Connection",
+    layout: Layout,
     models: scoring.Models = [],  # noqa: B006 (never changed)
     thresholds: scoring.Thresholds = None,
     engine: Engine = EngineChoice.AUTO,
@@ -32,10 +35,6 @@ def doctor(
     dead_topic: topics.DeadTopic = "posts.dead",
     scored_topic: topics.ScoredTopic = None,
     group: topics.Group = None,
-    layout: scoring.LayoutOption = LayoutName.PLAIN,
-    text_field: scoring.TextField = None,
-    id_field: scoring.IdField = None,
-    keep_fields: scoring.KeepFields = None,
 ) -> None:
     """Check what `run` would need with these options, and say how to fix what fails."""
     from misinfo_stream.doctor.examination import Examination
@@ -49,7 +48,7 @@ def doctor(
         topic=topic,
         outputs=Topics(flagged_topic, dead_topic, scored_topic),
         group=group or topics.default_group(flagged_topic),
-        layout=Layout(layout, text_field, id_field, tuple(keep_fields or ())),
+        layout=layout,
         load=load if models else None,
     )
     failed = False

@@ -6,18 +6,21 @@ import typer
 
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.options import Engine, Precision
-from misinfo_model.records import Layout, LayoutName
+from misinfo_model.records import Layout
 from misinfo_model.terminal import SOME_UNREADABLE, notes, results
 from misinfo_stream.cli import scoring, topics
 from misinfo_stream.cli.connection import with_connection
+from misinfo_stream.cli.layout import with_layout
 
 if TYPE_CHECKING:
     from misinfo_stream.kafka.connection import Connection
 
 
 @with_connection
+@with_layout
 def redrive(
     connection: "Connection",
+    layout: Layout,
     models: scoring.Models,
     thresholds: scoring.Thresholds = None,
     engine: Engine = EngineChoice.AUTO,
@@ -28,10 +31,6 @@ def redrive(
     dead_topic: topics.DeadTopic = "posts.dead",
     scored_topic: topics.ScoredTopic = None,
     group: topics.Group = None,
-    layout: scoring.LayoutOption = LayoutName.PLAIN,
-    text_field: scoring.TextField = None,
-    id_field: scoring.IdField = None,
-    keep_fields: scoring.KeepFields = None,
 ) -> None:
     """Score the dead letters again, under their original ids and sources."""
     load = scoring.model_loader(models, engine, precision, thresholds, allow_example)
@@ -44,7 +43,7 @@ def redrive(
         topic=topic,
         outputs=Topics(flagged_topic, dead_topic, scored_topic),
         group=f"{group or topics.default_group(flagged_topic)}.redrive",
-        layout=Layout(layout, text_field, id_field, tuple(keep_fields or ())),
+        layout=layout,
     ).run(load, notes.print)
     counts = tally.outcomes
     if tally.deleted:

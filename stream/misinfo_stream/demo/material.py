@@ -10,6 +10,7 @@ import msgspec
 from misinfo_model.errors import InputError
 from misinfo_model.records import Columns, LabelledRow, Split, read_labelled
 from misinfo_model.terminal import notes
+from misinfo_model.text.identity import text_hashes
 
 _MAX_POSTS = 150
 _HOLD_OUT_ONE_IN = 5
@@ -53,8 +54,12 @@ def divide(data: Path, columns: Columns, folder: Path) -> Material:
         _write(held_out, test)
         arguments = [training, "--test", test]
         arguments += ["--group-column", "group"] if file.columns.group else []
-    seen = {_wording(row) for row in fitted}
-    posts = [Post(r.text[:_MAX_CHARACTERS], r.label) for r in held_out if _wording(r) not in seen]
+    seen = set(_wordings(fitted))
+    posts = [
+        Post(row.text[:_MAX_CHARACTERS], row.label)
+        for row, wording in zip(held_out, _wordings(held_out), strict=True)
+        if wording not in seen
+    ]
     if not posts:
         raise InputError(
             f"{data} leaves no post to publish that training would not see. "
@@ -64,23 +69,24 @@ def divide(data: Path, columns: Columns, folder: Path) -> Material:
     return Material(arguments, posts[:_MAX_POSTS], bool(file.unreadable))
 
 
-def _wording(row: LabelledRow) -> str:
-    return " ".join(row.text.casefold().split())
+def _wordings(rows: list[LabelledRow]) -> list[int]:
+    return [int(number) for number in text_hashes(row.text for row in rows)]
 
 
 def _set_aside(rows: list[LabelledRow]) -> tuple[list[LabelledRow], list[LabelledRow]]:
     """A share of each label's groups. A row that names no group forms one with its repeats."""
-    label_of = {row.group or _wording(row): row.label for row in rows}
+    members = [(row.group or w, row) for row, w in zip(rows, _wordings(rows), strict=True)]
+    label_of = {group: row.label for group, row in members}
     groups = defaultdict(list)
     for group, label in label_of.items():
         groups[label].append(group)
-    aside: set[str] = set()
+    aside: set[str | int] = set()
     for names in groups.values():
         count = min(len(names) // _HOLD_OUT_ONE_IN, _MAX_GROUPS_OF_A_LABEL)
         aside.update(random.Random(0).sample(names, count))
     parts: tuple[list[LabelledRow], list[LabelledRow]] = [], []
-    for row in rows:
-        parts[(row.group or _wording(row)) in aside].append(row)
+    for group, row in members:
+        parts[group in aside].append(row)
     return parts
 
 

@@ -52,10 +52,10 @@ class Examination:
             return []
         try:
             sample = latest_records(connection, self.topic)
+            yield check_layout(sample, self.layout)
         except MisinfoError as error:
             yield Finding("fail", "records", str(error))
             return []
-        yield check_layout(sample, self.layout)
         return sample
 
     def _model(self, load: Callable[[], Model], sample: list[Record]) -> Iterator[Finding]:
