@@ -117,4 +117,6 @@ def _written(content: bytes | None) -> _Bytes:
 
 
 def _read(content: _Bytes) -> bytes | None:
-    return content.encode() if isinstance(content, str) else content and content.base64
+    if isinstance(content, _Binary):
+        return content.base64
+    return None if content is None else content.encode()

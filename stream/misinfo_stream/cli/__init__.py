@@ -6,11 +6,12 @@ from misinfo_stream.cli.broker import broker
 from misinfo_stream.cli.demo import demo
 from misinfo_stream.cli.doctor import doctor
 from misinfo_stream.cli.redrive import redrive
+from misinfo_stream.cli.replay import replay
 from misinfo_stream.cli.run import run
 from misinfo_stream.cli.score import score
 
 app = command_line("Score social posts from Kafka or from files.")
-for command in (run, score, archive, doctor, redrive, broker, demo):
+for command in (run, score, archive, replay, doctor, redrive, broker, demo):
     app.command()(command)
 
 

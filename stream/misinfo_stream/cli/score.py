@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
@@ -26,8 +26,7 @@ def score(
     precision: Precision = PrecisionChoice.AUTO,
 ) -> None:
     """Print a verdict for every post of a file, as JSON Lines, in input order."""
-    from misinfo_stream.pipeline.files import score_file
-    from misinfo_stream.pipeline.record import FileSource
+    from misinfo_stream.pipeline.files import complaint, score_file
 
     if str(file) != "-" and not file.exists():
         raise InputError(
@@ -38,8 +37,7 @@ def score(
     for outcome in score_file(file, model, layout, sys.stdout.buffer):
         counts[outcome.name] += 1
         if outcome.letter:
-            source = cast(FileSource, outcome.record.source)
-            notes.print(f"line {source.line}: {outcome.letter.reason}", style="yellow")
+            notes.print(complaint(outcome), style="yellow")
     notes.print(
         f"{counts.total():,} records: {counts['scored']:,} scored, {counts['skipped']:,} skipped, "
         f"{counts['ignored']:,} ignored, {counts['dead']:,} unreadable"

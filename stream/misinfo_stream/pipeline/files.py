@@ -10,25 +10,37 @@ from typing import BinaryIO
 import msgspec
 
 from misinfo_model.records import Layout, UnreadableLine, read_records
+from misinfo_stream.archive.file import is_archive, read_archive
 from misinfo_stream.pipeline.feed import judge
 from misinfo_stream.pipeline.model import Model
 from misinfo_stream.pipeline.record import FileSource, Outcome, Record
 
 
-def file_records(path: Path, layout: Layout) -> Iterator[Record]:
-    file: Path | BinaryIO
+def file_records(path: Path, layout: Layout, name: str | None = None) -> Iterator[Record]:
+    """An archive's records keep their Kafka sources. Any other file's are called `name`."""
+    file: Path | BinaryIO = path
     if str(path) == "-":
         # Not `sys.stdin`: Python aborts on its way out if another thread is still reading that.
         file, name = os.fdopen(sys.stdin.fileno(), "rb", closefd=False), "stdin"
-    else:
-        # A file's name need not be UTF-8, and a verdict must be.
-        file, name = path, str(path).encode(errors="backslashreplace").decode()
+    elif path.is_file() and is_archive(path):
+        yield from (Record(each.value, each.key, each.source) for each in read_archive(path))
+        return
+    # A file's name need not be UTF-8, and a verdict must be.
+    name = (name or str(path)).encode(errors="backslashreplace").decode()
     for item in read_records(file, layout):
         source = FileSource(name, item.line)
         if isinstance(item, UnreadableLine):
             yield Record(None, None, source, item)
         else:
             yield Record(item.value, None, source)
+
+
+def complaint(outcome: Outcome) -> str:
+    """Where a dead record is, and why, as one line that is safe to print."""
+    assert outcome.letter
+    source = outcome.record.source
+    place = f"line {source.line}" if isinstance(source, FileSource) else ascii(str(source))[1:-1]
+    return f"{place}: {outcome.letter.reason}"
 
 
 def score_file(path: Path, model: Model, layout: Layout, out: BinaryIO) -> Iterator[Outcome]:
