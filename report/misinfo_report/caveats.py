@@ -4,7 +4,7 @@ from misinfo_report.coverage import Reach
 from misinfo_report.scored import Scored
 from misinfo_report.survey import Survey
 
-_REMEDY = "Label a sample from `misinfo-stream replay --audit-sample 300 FILE.csv`."
+_REMEDY = "Draw posts to label with: misinfo-stream replay --audit-sample 300 FILE.csv"
 
 
 def why_withheld(scored: Scored) -> str | None:
@@ -32,6 +32,7 @@ def caveats(survey: Survey, scored: Scored) -> list[str]:
         lines.append(
             f"The figures are weighted: {len(labelling.weights):,} labelled posts stand for "
             f"{labelling.weights.sum():,.0f}."
+            + (" Counts of posts and flags are the sample's own." * labelling.is_only_a_sample)
         )
     if scored.reach != Reach.NONE and not labelling.is_audit:
         wanted = scored.flagged if scored.reach == Reach.FLAGS else True

@@ -34,6 +34,11 @@ class Labelling:
     is_whole_audit: bool = False
     """Every band has a label, and every label its post."""
 
+    @property
+    def is_only_a_sample(self) -> bool:
+        """Weighted rows without their stream. Far more of them are flagged than of it."""
+        return self.weights is not None and bool(self.labelled.all())
+
     def reach(self, flagged: Mask) -> Reach:
         if not self.is_only(flagged) and self._stands_for(np.ones_like(flagged)):
             return Reach.ALL

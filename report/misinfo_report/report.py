@@ -32,6 +32,7 @@ class Operation(msgspec.Struct, frozen=True):
 
     threshold: float
     flags: int
+    flag_rate: float | None
     figures: Figures | None
     flags_per_day: float | None
     """At the report's volume, if posts are flagged as often as these were."""
@@ -141,13 +142,12 @@ def _model_report(
     has_labels = labelled.any()
 
     def operation(threshold: float, flags: int, figures: Figures | None) -> Operation:
-        rate: float | None = flags / max(len(labelled), 1)
-        if _is_only_a_sample(scored):
-            rate = figures.flag_rate.value if figures and figures.flag_rate else None
+        rate = scored.flag_rate(flags, len(labelled), figures)
         projected = figures.projected_flag_rate if figures else None
         return Operation(
             threshold,
             flags,
+            rate,
             figures,
             rate * volume if volume and rate is not None else None,
             projected.times(volume) if volume and projected else None,
@@ -188,12 +188,6 @@ def _model_report(
         false_flags=column.false_flags.best_first(),
         misses=column.misses.best_first(),
     )
-
-
-def _is_only_a_sample(scored: Scored) -> bool:
-    """An audit file read on its own, whose rows are flagged far more often than the stream's."""
-    labelling = scored.labelling
-    return labelling.weights is not None and bool(labelling.labelled.all())
 
 
 def _comparison(place: int, column: Column, first: Scored, second: Scored) -> Comparison:

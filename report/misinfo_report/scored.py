@@ -36,6 +36,11 @@ class Scored:
             return figures
         return figures.withholding(but_precision=self.reach == Reach.FLAGS and is_within_flags)
 
+    def flag_rate(self, flags: int, posts: int, figures: Figures | None) -> float | None:
+        if not self.labelling.is_only_a_sample:
+            return flags / max(posts, 1)
+        return figures.flag_rate.value if figures and figures.flag_rate else None
+
     def at(self, threshold: float, prevalence: float) -> Figures:
         flags = self.labelled_scores >= threshold
         decisions = Decisions.of_flags(self.is_positive, flags, self.labelling.weights)

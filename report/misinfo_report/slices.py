@@ -20,30 +20,27 @@ class Slice(msgspec.Struct, frozen=True):
     name: str
     posts: int
     flags: int
+    flag_rate: float | None
     skipped: int
     figures: Figures | None
 
 
 def slices(survey: Survey, column: Column, scored: Scored) -> list[Slice]:
-    return [
-        Slice(
-            by,
-            name,
-            int(posts.sum()),
-            int((posts & scored.flagged).sum()),
-            int((posts & (scored.scores < 0)).sum()),
-            scored.among(posts) if (posts & scored.labelling.labelled).any() else None,
-        )
-        for by, name, posts in _parts(survey, column)
-        if posts.any()
-    ]
+    return [_slice(scored, *part) for part in _parts(survey, column) if part[-1].any()]
+
+
+def _slice(scored: Scored, by: str, name: str, posts: Mask) -> Slice:
+    count, flags = int(posts.sum()), int((posts & scored.flagged).sum())
+    skipped = int((posts & (scored.scores < 0)).sum())
+    figures = scored.among(posts) if (posts & scored.labelling.labelled).any() else None
+    return Slice(by, name, count, flags, scored.flag_rate(flags, count, figures), skipped, figures)
 
 
 def _parts(survey: Survey, column: Column) -> Iterator[tuple[str, str, Mask]]:
     lengths = np.asarray(survey.lengths)
     for low, high in pairwise(_LENGTHS):
-        yield "length", f"{low} to {high - 1} characters", (low <= lengths) & (lengths < high)
-    yield "length", f"{_LENGTHS[-1]:,} or more", lengths >= _LENGTHS[-1]
+        yield "characters", f"{low} to {high - 1}", (low <= lengths) & (lengths < high)
+    yield "characters", f"{_LENGTHS[-1]:,} or more", lengths >= _LENGTHS[-1]
 
     languages, names = np.asarray(survey.languages), list(survey.language_names)
     common = np.argsort(-np.bincount(languages), kind="stable")[:_LANGUAGES]

@@ -40,7 +40,7 @@ def _model_lines(report: Report, model: ModelReport) -> Iterator[str]:
     if not figures or figures.rows < report.rows:
         yield (
             f"At {model.threshold:g} it flags {model.flags:,} of {report.rows:,} {rows} "
-            f"({percent(model.flags / max(report.rows, 1))}%), and skips {model.skipped:,}."
+            f"({percent(model.flag_rate or 0)}%), and skips {model.skipped:,}."
         )
         rows = f"labelled {rows}"
     if figures:
@@ -65,12 +65,12 @@ def _comparison_lines(report: Report, comparison: Comparison) -> Iterator[str]:
     first, second = report.models[0].name, report.models[comparison.second].name
     yield f"\n{second} against {first}"
     yield (
-        f"Both flag {comparison.both:,}; only the former flags {comparison.only_second:,}, "
-        f"and only the latter {comparison.only_first:,}."
+        f"Both flag {comparison.both:,}; only {second} flags {comparison.only_second:,}, "
+        f"and only {first} flags {comparison.only_first:,}."
     )
     if not comparison.differences:
         yield "Without labels that stand for both models' flags, neither can be called better."
         return
-    yield "The former's lead, in points with 95% intervals:"
+    yield f"The lead of {second}, in points with 95% intervals:"
     for difference in comparison.differences:
         yield f"{row(figure_name(difference.figure), difference.change)}  {finding(difference)}"

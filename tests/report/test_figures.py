@@ -12,23 +12,37 @@ def binary(truth, flagged):
     return Decisions(("no", "yes"), np.array([False, True]), truth, flagged.astype(int), flagged)
 
 
+@pytest.mark.parametrize("is_weighted", [False, True])
 @pytest.mark.parametrize("labels", [2, 4])
-def test_figures_equal_scikit_learns(labels):
+def test_figures_equal_scikit_learns(labels, is_weighted):
     rng = np.random.default_rng(0)
     truth = rng.integers(labels, size=300)
     predicted = np.where(rng.random(300) < 0.6, truth, rng.integers(labels, size=300))
     positive = np.arange(labels) % 2 == 1
-    figures = measure(
-        Decisions(tuple("abcd"[:labels]), positive, truth, predicted, positive[predicted])
-    )
-    flags = positive[truth], positive[predicted]
+    weights = rng.uniform(1, 9, 300) if is_weighted else None
+    names = tuple("abcd"[:labels])
+    figures = measure(Decisions(names, positive, truth, predicted, positive[predicted], 0, weights))
+    flags, by = (positive[truth], positive[predicted]), {"sample_weight": weights}
     assert figures.macro_f1.value == pytest.approx(
-        metrics.f1_score(truth, predicted, average="macro")
+        metrics.f1_score(truth, predicted, average="macro", **by)
     )
-    assert figures.accuracy.value == pytest.approx(metrics.accuracy_score(truth, predicted))
-    assert figures.precision.value == pytest.approx(metrics.precision_score(*flags))
-    assert figures.recall.value == pytest.approx(metrics.recall_score(*flags))
-    assert figures.confusion == metrics.confusion_matrix(truth, predicted).tolist()
+    assert figures.accuracy.value == pytest.approx(metrics.accuracy_score(truth, predicted, **by))
+    assert figures.precision.value == pytest.approx(metrics.precision_score(*flags, **by))
+    assert figures.recall.value == pytest.approx(metrics.recall_score(*flags, **by))
+    np.testing.assert_allclose(figures.confusion, metrics.confusion_matrix(truth, predicted, **by))
+
+
+def test_weights_do_not_pass_for_rows():
+    few = Decisions.of_flags(np.ones(10, bool), np.arange(10) < 8, np.full(10, 1000.0))
+    assert measure(few).recall.low < 0.55
+
+
+def test_a_heavy_stratum_with_no_positive_found_leaves_doubt_about_recall_but_not_precision():
+    flagged = np.arange(150) < 100
+    figures = measure(Decisions.of_flags(flagged, flagged, np.where(flagged, 1.0, 200)))
+    assert figures.recall.value == 1
+    assert figures.recall.low < 0.4
+    assert figures.precision.low > 0.95
 
 
 def test_intervals_cover_the_truth_about_nineteen_times_in_twenty():

@@ -1,0 +1,81 @@
+"""The page, in Chromium."""
+
+import os
+import shutil
+
+import msgspec
+import pytest
+from playwright.sync_api import sync_playwright
+
+from misinfo_report.page import render
+from misinfo_report.summary import percent
+from tests.report.streams import Stream, report_of, scores_for
+
+STREAM = Stream.of(600)
+MARKUP = '</p></style><script>document.title = "ran"</script><img src="x.png"> &amp; {{ 7 * 7 }}'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path and os.environ.get("CI") == "true":
+        pytest.fail("under CI=true the browser tests must run: install chromium")
+    if not path:
+        pytest.skip("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a report, and afterwards checks that it loaded nothing and raised no error."""
+    page, events = browser.new_page(), []
+    page.on("request", lambda request: events.append(request.url))
+    page.on("console", lambda message: events.append(message.text))
+
+    def opened(report):
+        (tmp_path / "r.html").write_text(render(report), "utf-8")
+        page.goto((tmp_path / "r.html").as_uri())
+        return page
+
+    yield opened
+    page.close()
+    assert events == [(tmp_path / "r.html").as_uri()]
+
+
+def test_a_full_report_shows_its_figures_and_charts_and_fits_a_laptop_and_a_phone(show):
+    survey = STREAM.survey(True, scores_for(STREAM.is_fake, 4, 3), text=lambda n: "w" * 900)
+    report = report_of(survey, prevalence=0.005, volume=2_000_000)
+    page = show(report)
+    model, figures = page.locator(".model").first, report.models[0].figures
+    assert percent(figures.recall.value) in model.locator(".tile:has-text('Recall')").inner_text()
+    stream = model.locator(".stream").inner_text()
+    assert "0.5% positives and 2,000,000 posts a day" in stream
+    assert f"{report.models[0].projected_flags_per_day.value:,.0f}" in stream
+    assert "better, beyond noise" in page.locator(".comparison").inner_text()
+    for width in (1280, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        charts = model.get_by_role("img").all()
+        assert len(charts) == 5
+        for chart in charts:
+            frame = chart.bounding_box()
+            mark = chart.locator("rect, circle").last.bounding_box()
+            assert frame["width"] > 240
+            assert 0 < mark["x"] - frame["x"] < frame["width"]
+
+
+def test_markup_in_posts_and_names_stays_text(show):
+    report = report_of(STREAM.survey(True, text=lambda _: MARKUP))
+    page = show(
+        msgspec.structs.replace(report, source=MARKUP, facts={MARKUP: MARKUP}, caveats=[MARKUP])
+    )
+    assert set(page.locator(".post, h1, header .note").all_inner_texts()) == {MARKUP}
+    assert page.locator("script, img").count() == 0
+
+
+def test_reviewed_flags_show_recall_as_withheld_and_say_why(show):
+    page = show(report_of(STREAM.survey(STREAM.flagged)))
+    assert "withheld" in page.locator(".tile:has-text('Recall')").inner_text()
+    assert "--audit-sample" in page.locator(".warning").inner_text()
+    assert page.locator(".stream, .confusion").count() == 0
