@@ -14,8 +14,9 @@ Mask = NDArray[np.bool_]
 _DRAWS = 2000
 _PRIOR_ROWS = 2.0
 """Spread over all outcomes, so that ten right answers do not give an interval of no width."""
-_STRATUM_PRIOR_ROWS = 0.6
-"""The same within each stratum. Less, since the strata's priors add up."""
+_STRATUM_PRIOR_ROWS = 0.8
+"""The same within each of several strata, in every other draw. Their priors add up, and in all
+draws would pull both ends of an interval under a good model's true recall."""
 
 
 class Estimate(msgspec.Struct, frozen=True):
@@ -66,11 +67,11 @@ def tally(
         unit = weights[inside].mean()
         rows = np.bincount(places[inside], weights[inside] / unit, size).reshape(shape)
         if len(numbers) == 1:
-            prior = np.full(shape, _PRIOR_ROWS / size)
+            prior = np.full((1, size), _PRIOR_ROWS / size)
         else:
             # A stratum's labels are in doubt, but not its outcomes: low scores are never flagged.
             possible = np.broadcast_to(rows.any(0), shape)
-            prior = possible * _STRATUM_PRIOR_ROWS / possible.sum()
-        drawn = rng.gamma((rows + prior).ravel(), size=(_DRAWS, size))
+            prior = np.outer(np.arange(_DRAWS) % 2, possible) * _STRATUM_PRIOR_ROWS / possible.sum()
+        drawn = rng.gamma(rows.ravel() + prior, size=(_DRAWS, size))
         draws += unit * (drawn if is_subset else drawn * rows.sum() / drawn.sum(1, keepdims=True))
     return Tally(counts, draws.reshape(_DRAWS, *shape))

@@ -2,6 +2,7 @@
 
 from misinfo_report.bootstrap import Estimate
 from misinfo_report.figures import Figures
+from misinfo_report.options import RARE
 
 
 def percent(share: float) -> str:
@@ -25,13 +26,14 @@ def summary(figures: Figures, rows: str) -> list[str]:
     if figures.confusion is None:
         lines += [row("precision", figures.precision, "withheld"), row("recall", None, "withheld")]
     else:
+        only = "only " if figures.prevalence <= RARE else ""
         lines += [
             row("macro-F1", figures.macro_f1),
             row("accuracy", figures.accuracy),
             row("precision", figures.precision),
             row("recall", figures.recall),
             row("false-positive rate", figures.false_positive_rate),
-            f"In a stream of such posts with {100 * figures.prevalence:.3g}% positives, "
+            f"In a stream of such posts with {only}{100 * figures.prevalence:.3g}% positives, "
             "this threshold would give:",
             row("posts flagged", figures.projected_flag_rate),
             row("precision", figures.projected_precision),

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from misinfo_report.cells import id_cell, id_of, text_cell, text_of
+from misinfo_report.figures import Decisions, measure
 from misinfo_report.labels import read_labels
 from misinfo_report.survey import Subject, Survey
 from tests.report.streams import TASK, Stream, judged, read_csv, report_of, write_csv
@@ -56,6 +57,21 @@ def test_its_figures_equal_scikit_learns_weighted_ones_and_cover_the_streams(aud
         sample = STREAM.is_fake[rows], STREAM.flagged[rows]
         assert found.value == pytest.approx(score(*sample, sample_weight=weights))
         assert found.low < score(STREAM.is_fake, STREAM.flagged) < found.high
+
+
+def test_intervals_cover_the_truth_even_where_misses_are_too_rare_for_the_sample():
+    stream, rng = Stream.of(50_000, prevalence=0.02), np.random.default_rng(0)
+    truth = measure(Decisions.of_flags(stream.is_fake, stream.flagged))
+    bands = np.digitize(stream.scores, [0.007, 0.05, 0.18, 0.35, 0.5, 0.65, 0.82, 0.95])
+    weights = np.repeat(np.bincount(bands) / 33, 33)
+    members = [np.flatnonzero(bands == band) for band in range(9)]
+    covered = []
+    for _ in range(150):
+        rows = np.concatenate([rng.choice(posts, 33, replace=False) for posts in members])
+        found = measure(Decisions.of_flags(stream.is_fake[rows], stream.flagged[rows], weights))
+        pairs = (found.recall, truth.recall), (found.precision, truth.precision)
+        covered.append([estimate.low <= true.value <= estimate.high for estimate, true in pairs])
+    assert np.mean(covered, 0).min() > 0.9
 
 
 @pytest.mark.parametrize("deletes_the_rest", [False, True])

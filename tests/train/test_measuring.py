@@ -158,3 +158,16 @@ def test_calibrate_refuses_a_mistake_in_one_line(cli, line, message):
     status, out, err = cli(f"calibrate --model old {line}")
     assert (status, out, Path("m").exists()) == (2, "", False)
     assert message in err.splitlines()[-1]
+
+
+def test_a_model_with_several_positive_labels_is_calibrated_on_their_sum(cli, train_tiny):
+    rows = [row | {"label": f"{row['label']} {n % 2}"} for n, row in enumerate(EXAMPLE)]
+    write_csv(Path("four.csv"), rows)
+    model = train_tiny(data=Path("four.csv"), shots=60, positive=("fake 0", "fake 1"))
+    _, out, _ = cli(f"calibrate four.csv --model {model} --out m --split test --flag-rate 0.3")
+    found = judgements("m")
+    assert f"{sum(judgement.flagged for judgement in found)} flagged" in out
+    scores = [judgement.scores["misinformation"] for judgement in found]
+    assert np.mean(scores) == pytest.approx(IS_FAKE.mean(), abs=0.02)
+    assert cli(f"evaluate four.csv --model m --model {model} --report r.html")[0] == 0
+    assert "different labels" in cli("evaluate four.csv --model m --model old")[2]
