@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint soak constraints
+.PHONY: install demo test lint soak generate constraints
 
 install: $(READY)
 
@@ -26,6 +26,10 @@ test: lint
 
 soak: $(READY)
 	$(BIN)/pytest -m soak -s
+
+generate: $(READY)
+	$(BIN)/python scripts/reference.py
+	$(BIN)/python scripts/dashboard.py
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:

@@ -1,7 +1,9 @@
 """What both command lines share: their streams, progress bars and way of failing."""
 
 import sys
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -34,6 +36,14 @@ def progress_bars() -> Progress:
         TimeRemainingColumn(),
         console=notes,
     )
+
+
+def note_unused(file: Path, left_out: Mapping[str, int], unreadable: Iterable[object] = ()) -> None:
+    """No row of a user's file is dropped without a count, or its line."""
+    for reason, count in left_out.items():
+        notes.print(f"{file}: {count:,} left out ({reason})", style="yellow")
+    for line in unreadable:
+        notes.print(f"{file}, {line}", style="yellow")
 
 
 def _print_version(wanted: bool) -> None:

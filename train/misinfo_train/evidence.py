@@ -29,12 +29,10 @@ class Evidence:
         file = read_labelled(path, inputs.columns)
         if not is_audit_file(path):
             left_out = {why: count for why, count in file.left_out.items() if why != "no label"}
-            inputs._account(path, left_out, file.unreadable)
+            inputs.account(path, left_out, file.unreadable)
             return cls(path, sorted(file.rows + file.unlabelled, key=lambda row: row.line))
         book = read_labels(path, inputs.columns.id, inputs.columns.label)
-        inputs._account(
-            path, {}, sorted({*file.unreadable, *book.unreadable}, key=lambda u: u.line)
-        )
+        inputs.account(path, {}, sorted({*file.unreadable, *book.unreadable}, key=lambda u: u.line))
         # Here a row is its own post, so its line joins them.
         book.labels = {(f"{id} (line {x.line})", 1): x for (id, _), x in book.labels.items()}
         rows = [

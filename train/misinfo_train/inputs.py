@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from misinfo_model.records import Columns, LabelledRow, UnreadableLine, read_labelled, read_texts
-from misinfo_model.terminal import notes
+from misinfo_model.terminal import note_unused
 
 
 @dataclass
@@ -14,17 +14,14 @@ class Inputs:
 
     def labelled(self, path: Path) -> list[LabelledRow]:
         file = read_labelled(path, self.columns)
-        self._account(path, file.left_out, file.unreadable)
+        self.account(path, file.left_out, file.unreadable)
         return file.rows
 
     def texts(self, path: Path) -> list[str]:
         file = read_texts(path, self.columns)
-        self._account(path, file.left_out, file.unreadable)
+        self.account(path, file.left_out, file.unreadable)
         return file.texts
 
-    def _account(self, path: Path, left_out: dict[str, int], lines: list[UnreadableLine]) -> None:
-        for reason, count in left_out.items():
-            notes.print(f"{path}: {count:,} left out ({reason})", style="yellow")
-        for line in lines:
-            notes.print(f"{path}, {line}", style="yellow")
+    def account(self, path: Path, left_out: dict[str, int], lines: list[UnreadableLine]) -> None:
+        note_unused(path, left_out, lines)
         self.unreadable += lines

@@ -15,7 +15,7 @@ from misinfo_model.folder.storage import write_model
 from misinfo_model.judgement import Judgement
 from misinfo_model.prepared import Floats
 from misinfo_model.records import Split
-from misinfo_model.terminal import notes, progress_bars
+from misinfo_model.terminal import note_unused, progress_bars
 from misinfo_model.text.identity import text_hashes
 from misinfo_report.bootstrap import Ints
 from misinfo_report.caveats import caveats, why_withheld
@@ -58,7 +58,7 @@ def rows_to_calibrate_on(evidence: Evidence, model: Model, split: str | None) ->
                 f"the model was trained or calibrated on all these rows of {evidence.file}: "
                 "give it newly labelled posts, or start from the model that was not calibrated"
             )
-        notes.print(f"{evidence.file}: {seen.sum():,} left out (seen by the model)", style="yellow")
+        note_unused(evidence.file, {"seen by the model": seen.sum()})
     if split:
         return evidence
     others = evidence.keeping([row.split != Split.TEST for row in evidence.rows])

@@ -14,7 +14,7 @@ from misinfo_model.folder.model import Model
 from misinfo_model.folder.storage import check_destination, write_model
 from misinfo_model.terminal import progress_bars
 from misinfo_report.figures import Decisions, measure
-from misinfo_report.summary import summary
+from misinfo_report.summary import overlap, summary
 from misinfo_train.description import card, describe
 from misinfo_train.fitting import Fitted, fit_model
 from misinfo_train.frozen import hardware
@@ -104,7 +104,5 @@ def _figures(fitted: Fitted, rows: Partition, progress: Progress) -> list[str]:
         measure(Decisions.of(classifier.tasks[0], truth, judgements)), rows.held_out_name
     )
     if repeats := model.has_seen(texts).sum():
-        lines.append(
-            f"{repeats:,} of these rows repeat a training text, which flatters the figures."
-        )
+        lines.append(overlap(repeats))
     return lines

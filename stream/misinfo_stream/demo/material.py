@@ -9,7 +9,7 @@ import msgspec
 
 from misinfo_model.errors import InputError
 from misinfo_model.records import Columns, LabelledRow, Split, read_labelled
-from misinfo_model.terminal import notes
+from misinfo_model.terminal import note_unused
 from misinfo_model.text.identity import text_hashes
 
 _MAX_POSTS = 150
@@ -44,10 +44,7 @@ def divide(data: Path, columns: Columns, folder: Path) -> Material:
         for role, name in vars(columns).items():
             arguments += [f"--{role}-column", name] if name else []
     else:
-        for reason, count in file.left_out.items():
-            notes.print(f"{data}: {count:,} left out ({reason})", style="yellow")
-        for line in file.unreadable:
-            notes.print(f"{data}, {line}", style="yellow")
+        note_unused(data, file.left_out, file.unreadable)
         fitted, held_out = _set_aside(file.rows)
         training, test = (folder / f"{data.stem}.{part}.jsonl" for part in ("train", "test"))
         _write(fitted, training)
