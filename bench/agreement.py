@@ -28,7 +28,9 @@ FP32_BOUND = 1e-4
 def through_kafka(posts, model):
     with ApacheKafka() as kafka:
         send(producer(kafka.address), "posts", [(None, post) for post in posts])
-        with Worker(kafka.address, "posts", model=model, echo=False) as worker:
+        with Worker(
+            kafka.address, "posts", model=model, session_timeout=None, echo=False
+        ) as worker:
             done = lambda: worker.metric("misinfo_records_total") >= len(posts)  # noqa: E731
             worker.wait_for(done, "the last verdict", timeout=3600)
             worker.stop()

@@ -26,7 +26,12 @@ Out = Annotated[
     typer.Option(metavar="DIR", help="The model folder to write.", show_default="models/TASK"),
 ]
 BackboneName = Annotated[
-    str, typer.Option(metavar="ID", help="A BERT or RoBERTa model on Hugging Face, or its folder.")
+    str,
+    typer.Option(
+        metavar="ID",
+        envvar="MISINFO_BACKBONE",
+        help="A BERT or RoBERTa model on Hugging Face, or its folder.",
+    ),
 ]
 Recipe = Annotated[
     RecipeName, typer.Option(help="Ours, or the paper's with (f) or without (v) the features.")
