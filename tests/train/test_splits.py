@@ -25,7 +25,13 @@ def test_shots_follow_the_labels_shares_but_keep_two_of_each():
 
 
 def test_repeats_of_a_text_join_their_groups():
-    cells = [("One text", "a"), ("one  TEXT https://t.co/x", "b"), ("other", "b"), ("apart", None), ("too", None)]
+    cells = [
+        ("One text", "a"),
+        ("one  TEXT https://t.co/x", "b"),
+        ("other", "b"),
+        ("apart", None),
+        ("too", None),
+    ]
     rows = [LabelledRow(None, text, "x", group, None, 1) for text, group in cells]
     assert group_numbers(rows).tolist() == [0, 0, 0, 1, 2]
 

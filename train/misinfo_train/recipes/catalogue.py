@@ -28,7 +28,7 @@ def _published(use_features: bool, few_shot: bool, layers: int) -> Tuning:
         learning_rate=1e-4,
         head_learning_rate=1e-4,
         decay=False,
-        standardise=False,
+        start_as_probe=False,
         dropout=0.1,
         adapter_drop=layers * 10 // 24,  # the paper's 10 of 24
         validation_share=0.2 if few_shot else 0.1,
@@ -37,9 +37,7 @@ def _published(use_features: bool, few_shot: bool, layers: int) -> Tuning:
 
 def _best_few_shot(layers: int) -> Probing:
     pooled = _span(layers // 2, -(-3 * layers // 4))
-    return Probing(
-        design=Design((), pooled, "linear", MAX_WINDOWS), penalty=0.5, feature_weight=0.002
-    )
+    return Probing(Design((), pooled, "linear", MAX_WINDOWS))
 
 
 def _best_full(layers: int, rows: int) -> Tuning:
@@ -47,13 +45,13 @@ def _best_full(layers: int, rows: int) -> Tuning:
     return Tuning(
         design=Design(upper, upper, "fusion", MAX_WINDOWS),
         use_features=True,
-        epochs=3 if rows >= 2000 else 5,
-        patience=5,
+        epochs=3,
+        patience=3,
         batch_size=32 if rows >= 2000 else 16,
         learning_rate=1e-3,
-        head_learning_rate=3e-4,
+        head_learning_rate=2e-5,
         decay=True,
-        standardise=True,
+        start_as_probe=True,
         dropout=0.0,
         adapter_drop=0,
         validation_share=0.1,

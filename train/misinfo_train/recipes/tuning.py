@@ -20,10 +20,11 @@ from misinfo_model.text.windows import WINDOW, Ints
 from misinfo_train import frozen
 from misinfo_train.recipes import adapter_model
 from misinfo_train.recipes.learner import Fit, Material, fit_scale
+from misinfo_train.recipes.ridge import fit_ridge
 from misinfo_train.selection import select_features
 from misinfo_train.splits import set_aside
 
-_SCALE_ROWS = 256
+_PROBE_ROWS = 1024
 _STEP_TOKENS = {"cpu": 640, "cuda": 8192}
 """Padded tokens in one forward pass. A batch takes several, which changes no gradient."""
 
@@ -39,8 +40,8 @@ class Tuning:
     head_learning_rate: float
     decay: bool
     """Warm the learning rate up, and then lower it in a straight line to zero."""
-    standardise: bool
-    """Scale the embedding as the untuned layers spread it."""
+    start_as_probe: bool
+    """Start from a closed-form head over the untuned layers, not from random weights."""
     dropout: float
     """In the backbone."""
     adapter_drop: int
@@ -82,8 +83,8 @@ class Tuner:
             kept, aside = set_aside(material.targets[rows], material.groups[rows], count, rng)
             rows, validation = rows[kept], rows[aside]
         fit = self._untrained(rows, validation)
-        if recipe.standardise:
-            self._fit_embedding_scale(fit, rng.permutation(rows)[:_SCALE_ROWS])
+        if recipe.start_as_probe:
+            self._start_as_probe(fit, rng.permutation(rows)[:_PROBE_ROWS])
         self._train(fit, rng)
         return fit
 
@@ -109,10 +110,19 @@ class Tuner:
         return Fit(branch.to(self._device), columns, shares, rows, validation)
 
     @torch.no_grad()
-    def _fit_embedding_scale(self, fit: Fit, rows: Ints) -> None:
+    def _start_as_probe(self, fit: Fit, rows: Ints) -> None:
+        """With silent adapters, an even gate and an identity in `dense`, it is all but linear."""
+        head = fit.branch.head
+        for name, parameter in fit.branch.named_parameters():
+            if ".up." in name or name.startswith(("head.gate.", "head.dense.")):
+                parameter.zero_()
+        head.get_parameter("dense.weight").fill_diagonal_(1)
         self._use(fit, training=False)
-        embeddings = torch.cat([self._embed(rows[part]) for part in self._parts(rows)])
-        fit_scale(fit.branch.head.embedding_scale, embeddings.cpu().numpy())
+        parts = [rows[part] for part in self._parts(rows)]
+        embeddings = torch.cat([self._embed(part) for part in parts]).cpu().numpy()
+        rows = np.concatenate(parts)
+        features = self._material.corpus.features[np.ix_(rows, fit.columns)]
+        fit_ridge(head, embeddings, features, self._material.targets[rows], fit.shares)
 
     def _train(self, fit: Fit, rng: np.random.Generator) -> None:
         recipe, progress = self._recipe, self._material.progress
