@@ -10,7 +10,6 @@ from typing import Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from misinfo_model.decision import judge
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
@@ -24,7 +23,6 @@ from misinfo_model.network.backbone import Backbone
 from misinfo_model.network.encoder import Encoder
 from misinfo_model.network.fused import Network
 from misinfo_model.prepared import Prepared, Probabilities
-from misinfo_model.text.language import is_outside
 from misinfo_model.text.reading import Reading
 from misinfo_model.text.tokens import Tokenizer
 
@@ -88,11 +86,11 @@ class Classifier:
     def prepare(self, texts: Sequence[str], *, skip: bool = True) -> Prepared:
         """Without `skip`, blank and foreign texts are read like any other."""
         reading = Reading.of(texts)
-        empty = np.array([not text for text in reading.folded], bool)
+        empty = reading.blank
         applies = np.ones((len(texts), len(self._models)), bool)
         if skip:
             for column, model in enumerate(self._models):
-                applies[:, column] = ~empty & ~_foreign(reading, model.manifest.languages)
+                applies[:, column] = ~empty & ~reading.foreign(model.manifest.languages)
         values = {
             digest: table.extract(reading.originals, reading.folded)
             for digest, table in self._tables.items()
@@ -137,11 +135,6 @@ class Classifier:
                     f"{gap:.3f}: try --engine torch --precision fp32, and if that fails too, "
                     f"restore the backbone {model.manifest.backbone.id}"
                 )
-
-
-def _foreign(reading: Reading, languages: tuple[str, ...]) -> NDArray[np.bool_]:
-    pairs = zip(reading.folded, reading.languages, strict=True)
-    return np.array([is_outside(text, found, languages) for text, found in pairs], bool)
 
 
 def _tasks(models: Sequence[Model], thresholds: Mapping[str, float]) -> tuple[Task, ...]:

@@ -24,4 +24,6 @@ TextColumn = Annotated[str | None, _column("The post's text.")]
 TitleColumn = Annotated[str | None, _column("A title, which is read before the text.")]
 LabelColumn = Annotated[str | None, _column("The label.")]
 IdColumn = Annotated[str | None, _column("The post's id.")]
-GroupColumn = Annotated[str | None, _column("Rows of one group are fitted or held out together.")]
+GroupColumn = Annotated[
+    str | None, _column("Rows of one group are held out together; '' for none.")
+]

@@ -119,6 +119,8 @@ def measure(decisions: Decisions, prevalence: float = RARE, is_subset: bool = Fa
     flags = tally((is_positive, decisions.flagged), (2, 2), weights, is_subset)
     seen = (labels.counts.sum(0) + labels.counts.sum(1)) > 0
     values = label_shares(labels.counts, seen) | flag_shares(flags.counts, prevalence)
+    if len(np.unique(decisions.truth)) < 2:
+        values["macro_f1"] = np.array(np.nan)  # one label alone says nothing of telling them apart
     draws = label_shares(labels.draws, seen) | flag_shares(flags.draws, prevalence)
     return Figures(
         rows=len(is_positive),

@@ -151,15 +151,18 @@ def test_a_model_that_misses_its_golden_scores_does_not_serve(tiny_model, tmp_pa
 @pytest.mark.parametrize(
     ("gpu", "bf16", "precision", "expected"),
     [
-        (True, False, "auto", "torch on cuda in fp16"),
-        (True, True, "fp32", "torch on cuda in fp32"),
+        ((9, 0), False, "auto", "torch on cuda in fp16"),
+        ((7, 5), True, "fp32", "torch on cuda in fp32"),
+        ((7, 0), True, "auto", "torch on cpu in bf16"),
         (False, True, "auto", "torch on cpu in bf16"),
         (False, True, "fp32", "onnx on cpu in fp32"),
         (False, False, "auto", "onnx on cpu in fp32"),
     ],
 )
 def test_the_automatic_engine_suits_the_hardware(monkeypatch, gpu, bf16, precision, expected):
-    monkeypatch.setattr("torch.cuda.is_available", lambda: gpu)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: bool(gpu))
+    monkeypatch.setattr("torch.cuda.get_device_capability", lambda: gpu)
+    monkeypatch.setattr("torch.cuda.get_arch_list", lambda: ["sm_75", "sm_90", "sm_120"])
     monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: bf16)
     monkeypatch.setattr("torch.cpu._is_amx_tile_supported", lambda: False)
     assert str(selection.choose(EngineChoice.AUTO, PrecisionChoice(precision))) == expected

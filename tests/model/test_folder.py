@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from misinfo_model import Classifier, InputError
+from misinfo_model import Classifier, InputError, MisinfoError
 from misinfo_model.features import FeatureTable
 from misinfo_model.folder.storage import read_model, write_model
 from tests.backbones import TEXTS
@@ -88,3 +88,9 @@ def test_a_failed_write_leaves_the_old_model_whole(folder, monkeypatch):
         write_model(model, "", folder, overwrite=True)
     assert read_model(folder).id == model.id
     assert [path.name for path in folder.parent.iterdir()] == ["model"]
+
+
+def test_an_unusable_cache_names_its_variable(folder, monkeypatch):
+    monkeypatch.setenv("MISINFO_CACHE", str(folder / "README.md"))
+    with pytest.raises(MisinfoError, match="set MISINFO_CACHE"):
+        Classifier.load(folder, engine="onnx")

@@ -1,5 +1,6 @@
 """The GPU engine. Its padding and its compiled layers are checked without a GPU too."""
 
+import gc
 from itertools import pairwise
 
 import numpy as np
@@ -76,3 +77,27 @@ def test_a_gpu_scores_as_the_cpu_does(train_tiny, engine):
     for texts in (TEXTS[:1], TEXTS * 3, ["a"] * 5000, [" ".join(TEXTS)]):
         found, expected = (c.run(c.prepare(texts))["misinformation"] for c in (on_gpu, on_cpu))
         np.testing.assert_allclose(found, expected, atol=0.02)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_a_reloaded_model_outlives_the_one_that_it_replaces(tiny_model):
+    serving = Classifier.load(tiny_model)
+    expected = serving.score(TEXTS)
+    for _ in range(2):
+        serving = Classifier.load(tiny_model)
+        gc.collect()
+        torch.cuda.empty_cache()
+        assert serving.score(TEXTS) == expected
+
+
+@pytest.mark.parametrize(
+    ("capability", "path", "reason"), [((7, 5), None, "flash"), ((9, 0), "", "gcc or clang")]
+)
+def test_graphs_are_not_tried_where_they_would_fail(
+    tiny_backbone, monkeypatch, capability, path, reason
+):
+    monkeypatch.setattr("torch.cuda.get_device_capability", lambda: capability)
+    monkeypatch.delenv("CC", raising=False)
+    if path is not None:
+        monkeypatch.setenv("PATH", path)
+    assert reason in graphs.obstacle(network(tiny_backbone))

@@ -73,3 +73,7 @@ def test_a_skipped_positive_counts_as_missed():
     skipped = Judgement(False, [], {}, {}, {}, "de", False, "language")
     figures = measure(Decisions.of(task, np.array([0, 0]), [caught, skipped]))
     assert (figures.recall.value, figures.skipped) == (0.5, 1)
+
+
+def test_rows_of_one_label_give_no_macro_f1():
+    assert measure(binary([0, 0], [0, 0])).macro_f1 is None

@@ -3,6 +3,7 @@
 import csv
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -126,6 +127,38 @@ def test_held_out_rows_that_repeat_a_training_text_are_counted(cli):
     assert "5 of these rows repeat" in cli("fewshot train.csv --test test.csv")[1]
 
 
+def test_a_test_file_may_name_its_columns_otherwise(cli):
+    table("train.csv", [(*row, n // 2) for n, row in enumerate(ROWS[:30])], ("a", "b", "story"))
+    table("test.csv", ROWS[30:70])
+    options = "--text-column a --label-column b --group-column story"
+    assert "On 40 rows of test.csv" in cli(f"fewshot train.csv --test test.csv {options}")[1]
+
+
+def test_shots_leave_whole_groups_to_measure_on(cli):
+    table("stories.csv", [(*row, n % 6) for n, row in enumerate(ROWS)], ("text", "label", "group"))
+    _, out, err = cli("fewshot stories.csv --shots 60")
+    assert "rows left over" in out
+    assert "grouped by the column 'group'" in err
+    assert (
+        f"{len(ROWS) - 60} rows left"
+        in cli("fewshot stories.csv --shots 60 --group-column '' --out b")[1]
+    )
+
+
+def test_one_positive_label_among_many_still_gets_flagged(cli):
+    table("six.csv", [(text, f"label {n % 6}") for n, text in enumerate(TEXTS[:200])])
+    _, out, _ = cli("fewshot six.csv --shots 60 --positive 'label 0'")
+    assert manifest()["threshold"] == pytest.approx(1 / 6, abs=1e-5)
+    assert "flags none" not in out
+
+
+def test_a_stray_label_in_a_large_file_is_named_and_left_out(cli):
+    table("stray.csv", [*ROWS[:200], ("One more post.", "fkae")])
+    status, out, err = cli("fewshot stray.csv")
+    assert (status, "of 200" in out) == (0, True)
+    assert "line 202: no other training row is labelled 'fkae'" in err
+
+
 def test_an_unreadable_line_is_named_and_the_rest_trains(cli, tmp_path):
     lines = [json.dumps({"text": text, "label": label}) for text, label in ROWS[:20]]
     (tmp_path / "cut.jsonl").write_text("\n".join([*lines[:6], '{"text": "cut', *lines[6:]]))
@@ -153,14 +186,26 @@ def test_an_unreadable_line_is_named_and_the_rest_trains(cli, tmp_path):
         ("fewshot good.csv --out good.csv", "choose another --out"),
         ("fewshot good.csv --flag-rate 0.1", "add --unlabelled"),
         ("fewshot good.csv --flag-rate 0.01 --unlabelled good.csv", "at least 100"),
+        ("fewshot good.csv --flag-rate 0.1 --unlabelled german.csv", "skip 100% of german.csv"),
+        ("fewshot good.csv --backbone bare", "has a tokenizer.json"),
         ("fewshot good.csv --prevalence 2", "between 0 and 1"),
         ("fewshot good.csv --task a=b", "no usable name"),
         ("fewshot good.csv --backbone .", "config.json is missing"),
     ],
 )
-def test_a_mistake_gets_one_line_that_says_what_to_do(cli, tiny_model, tmp_path, line, message):
+def test_a_mistake_gets_one_line_that_says_what_to_do(
+    cli, tiny_model, tiny_backbone, tmp_path, line, message
+):
     table("good.csv", ROWS[:40])
     table("columns.csv", ROWS[:40], ("first", "second"))
+    table(
+        "german.csv",
+        [("Die Regierung hat heute beschlossen, dass die Schulen wieder öffnen.",)] * 20,
+        ["text"],
+    )
+    shutil.copytree(
+        tiny_backbone, "bare", ignore=shutil.ignore_patterns("*token*", "vocab*", "*.txt")
+    )
     table("one.csv", [(text, "fake") for text in TEXTS[:9]])
     table("doubt.csv", [(text, str(label == "real")) for text, label in ROWS[:40]])
     table("typo.csv", [*ROWS[:40], ("One more post.", "fkae")])

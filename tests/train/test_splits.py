@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 
 from misinfo_model import InputError
 from misinfo_model.records import LabelledRow
+from misinfo_train.partition import partition
+from misinfo_train.request import Request
 from misinfo_train.splits import draw_shots, folds, group_numbers, set_aside
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100)
@@ -27,7 +29,7 @@ def test_shots_follow_the_labels_shares_but_keep_two_of_each():
 def test_repeats_of_a_text_join_their_groups():
     cells = [
         ("One text", "a"),
-        ("one  TEXT https://t.co/x", "b"),
+        ("RT @x: on\u0435  TE\u200bXT https://t.co/x", "b"),
         ("other", "b"),
         ("apart", None),
         ("too", None),
@@ -67,3 +69,11 @@ def test_folds_hold_each_row_once_and_leave_every_label_to_train_on(pairs, count
 def test_a_label_within_one_group_cannot_be_cross_validated():
     with pytest.raises(InputError, match="share a group"):
         folds(np.array([0, 0, 1, 1]), np.array([0, 0, 1, 2]), 5, rng())
+
+
+def test_finetune_fits_or_measures_every_row_of_a_grouped_file(tmp_path):
+    rows = [
+        LabelledRow(None, f"post {n}", "01"[n % 2], str(n // 700), None, n) for n in range(4900)
+    ]
+    parts = partition(Request(data=tmp_path, few_shot=False, out=tmp_path), rows, None)
+    assert (len(parts.training), len(parts.held_out)) == (4200, 700)

@@ -7,6 +7,7 @@ import numpy as np
 import safetensors.torch
 from rich.progress import Progress
 
+from misinfo_model.decision import DIGITS
 from misinfo_model.features.compiler import current_table
 from misinfo_model.folder.manifest import Manifest
 from misinfo_model.folder.model import Model
@@ -71,13 +72,19 @@ def fit_model(request: Request, rows: Partition, progress: Progress) -> Fitted:
     calibration = Calibration.fit(logits, targets[unseen], fit.shares).shifted(fit.shares, shares)
     calibration.fold_into(fit.branch.head.out)
 
+    prevalence = round(float(shares[rows.labels.is_positive].sum()), DIGITS)
+    threshold, reason = 0.5, "a post is flagged when that is likelier right than wrong"
+    if request.few_shot and request.prevalence is None and prevalence != threshold:
+        # Among many equal labels, a few shots never lift one of them to a half.
+        threshold, reason = prevalence, "a post is flagged when its wording favours the positives"
+
     manifest = Manifest(
         task=request.task,
         labels=rows.labels.names,
         positive=rows.labels.positive,
-        threshold=0.5,
-        threshold_reason="a post is flagged when that is likelier right than wrong",
-        prevalence=round(float(shares[rows.labels.is_positive].sum()), 6),
+        threshold=threshold,
+        threshold_reason=reason,
+        prevalence=prevalence,
         recipe=f"{'fewshot' if request.few_shot else 'finetune'} {request.recipe}",
         seed=request.seed,
         rows=dict(sorted(Counter(row.label for row in rows.training).items())),

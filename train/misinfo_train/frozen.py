@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -23,7 +24,7 @@ from misinfo_model.text.windows import Ints, Windows
 
 
 def hardware() -> EngineSpec:
-    return choose(EngineChoice.TORCH, PrecisionChoice.AUTO)
+    return replace(choose(EngineChoice.TORCH, PrecisionChoice.AUTO), compiled=False)
 
 
 def layer_states(

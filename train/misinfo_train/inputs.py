@@ -3,8 +3,15 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from misinfo_model.records import Columns, LabelledRow, UnreadableLine, read_labelled, read_texts
-from misinfo_model.terminal import note_unused
+from misinfo_model.records import (
+    Columns,
+    LabelledRow,
+    UnreadableLine,
+    read_held_out,
+    read_labelled,
+    read_texts,
+)
+from misinfo_model.terminal import note_unused, notes
 
 
 @dataclass
@@ -14,6 +21,13 @@ class Inputs:
 
     def labelled(self, path: Path) -> list[LabelledRow]:
         file = read_labelled(path, self.columns)
+        self.account(path, file.left_out, file.unreadable)
+        if file.columns.group:
+            notes.print(f"{path}: rows are grouped by the column {file.columns.group!r}")
+        return file.rows
+
+    def held_out(self, path: Path) -> list[LabelledRow]:
+        file = read_held_out(path, self.columns)
         self.account(path, file.left_out, file.unreadable)
         return file.rows
 

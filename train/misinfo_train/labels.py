@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 
 from misinfo_model.errors import InputError
 from misinfo_model.records import LabelledRow, normalise_label
+from misinfo_model.terminal import note_unused
 from misinfo_model.text.windows import Ints
 
 MIN_PER_LABEL = 2
 """With fewer, no row of that label can be held out to calibrate the scores."""
+
+_STRAY_SHARE = 0.01
 
 # Not true/false or yes/no: whether to flag those depends on the question that was asked.
 _OBVIOUS: dict[tuple[str, ...], str] = {
@@ -29,6 +32,22 @@ def _listed(labels: Sequence[str]) -> str:
     return shown if len(labels) <= 8 else f"{shown} and {len(labels) - 8} more"
 
 
+def without_strays(rows: list[LabelledRow], file: Path) -> list[LabelledRow]:
+    """A label that one row alone has is a slip. Many of them are the wrong column."""
+    counts = Counter(row.label for row in rows)
+    kept = [row for row in rows if counts[row.label] >= MIN_PER_LABEL]
+    strays = [
+        f"line {row.line}: no other training row is labelled {_listed([row.label])}"
+        for row in rows
+        if counts[row.label] < MIN_PER_LABEL
+    ]
+    if len(strays) > _STRAY_SHARE * len(rows):
+        raise InputError(f"{file}, {strays[0]}: correct it, add another, or check --label-column")
+    if strays:
+        note_unused(file, {"a label of its own": len(strays)}, strays)
+    return kept
+
+
 @dataclass(frozen=True)
 class Labels:
     names: tuple[str, ...]
@@ -36,17 +55,11 @@ class Labels:
 
     @classmethod
     def of(cls, rows: Sequence[LabelledRow], positive: Sequence[str], file: Path) -> Self:
-        counts = Counter(row.label for row in rows)
-        names = tuple(sorted(counts))
+        names = tuple(sorted({row.label for row in rows}))
         if len(names) < 2:
             raise InputError(
                 f"every training row of {file} is labelled {_listed(names)}: "
                 "add rows of a second label, so that there is something to tell apart"
-            )
-        if rare := [row for row in rows if counts[row.label] < MIN_PER_LABEL]:
-            raise InputError(
-                f"{file}, line {rare[0].line}: no other training row is labelled "
-                f"{_listed([rare[0].label])}: correct it, add another, or check --label-column"
             )
         chosen = tuple(sorted({normalise_label(label) for label in positive}))
         if unknown := [label for label in chosen if label not in names]:

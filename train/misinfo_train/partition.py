@@ -9,7 +9,7 @@ import numpy as np
 from misinfo_model.errors import InputError
 from misinfo_model.records import LabelledRow, Split
 from misinfo_model.text.windows import Ints
-from misinfo_train.labels import Labels
+from misinfo_train.labels import Labels, without_strays
 from misinfo_train.request import Request
 from misinfo_train.splits import draw_shots, group_numbers, set_aside
 
@@ -43,12 +43,18 @@ def partition(
         raise InputError(
             f"the split column of {request.data} marks no row as train: mark some, or remove it"
         )
+    pool = without_strays(pool, request.data)
     labels = Labels.of(pool, request.positive, request.data)
     targets, groups = labels.numbers(pool, request.data), group_numbers(pool)
     rng = np.random.default_rng(request.seed)
     training = np.arange(len(pool))
     if request.shots is not None:
-        training = draw_shots(targets, request.shots, rng)
+        if any(row.group for row in pool) and test is None and not (own_test or dev):
+            # Shots from every group would leave no row to measure on.
+            count = min((len(pool) - request.shots) // 2, MAX_HELD_OUT)
+            kept, _ = set_aside(targets, groups, count, rng)
+            training = kept if len(kept) >= request.shots else training
+        training = training[draw_shots(targets[training], request.shots, rng)]
 
     if test is not None:
         held_out, name = test, f"rows of {request.test}"
@@ -65,7 +71,7 @@ def partition(
             kept, aside = set_aside(targets, groups, count, rng)
         held_out, name = [], "rows left over"
         if len(aside) >= MIN_HELD_OUT:
-            training, held_out = kept, _pick(pool, aside[:MAX_HELD_OUT])
+            training, held_out = kept, _pick(pool, aside)
 
     file = request.test or request.data
     validation = [] if request.few_shot else dev

@@ -79,7 +79,7 @@ def folds(targets: Ints, groups: Ints, count: int, rng: np.random.Generator) -> 
         if shares.max() == 1:
             raise InputError(
                 "all training rows of one label share a group or repeat one text, so none can be "
-                "held out: add different rows of that label, or leave out --group-column"
+                "held out: add different rows of it, or ignore groups with --group-column ''"
             )
         emptiest = np.lexsort((held.sum(1), held @ shares, (held + shares).max(1) > 1 - 1e-9))[0]
         held[emptiest] += shares

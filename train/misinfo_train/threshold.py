@@ -62,13 +62,18 @@ def choose_threshold(
 
 
 def _candidates(scores: Array, marks: Array, lowest: float) -> list[float]:
-    """Rising, each midway between two scores, so that rounding on other hardware moves no row."""
-    values, marks = np.unique(scores[scores >= lowest]), np.sort(marks[marks >= lowest])
+    marks = np.sort(marks[marks >= lowest])
     if not len(marks):
         return []
     ends = np.geomspace(1, len(marks), _CANDIDATES)
     ranks = np.concatenate([np.linspace(1, len(marks), _CANDIDATES), ends, len(marks) + 1 - ends])
-    places = np.unique(np.searchsorted(values, marks[ranks.round().astype(int) - 1]))
+    return cuts_below(scores, marks[ranks.round().astype(int) - 1], lowest)
+
+
+def cuts_below(scores: Array, marks: Array, lowest: float = 0.0) -> list[float]:
+    """Rising, each midway between two scores, so that rounding on other hardware moves no row."""
+    values = np.unique(scores[scores >= lowest])
+    places = np.unique(np.searchsorted(values, marks))
     below = np.concatenate([[lowest], values])[places]
     midway = ((values[places] + below) / 2).round(DIGITS)
     return [float(x) for x in np.where(midway > below, midway, values[places])]

@@ -8,11 +8,13 @@ import numpy as np
 from rich.progress import Progress
 
 from misinfo_model.classifier import Classifier
-from misinfo_model.decision import DIGITS, apply_threshold
+from misinfo_model.decision import apply_threshold
 from misinfo_model.errors import InputError
 from misinfo_model.folder.model import Model
 from misinfo_model.folder.storage import check_destination, write_model
 from misinfo_model.terminal import progress_bars
+from misinfo_model.text.language import main_languages
+from misinfo_model.text.reading import Reading
 from misinfo_report.figures import Decisions, measure
 from misinfo_report.summary import overlap, summary
 from misinfo_train.description import card, describe
@@ -23,6 +25,7 @@ from misinfo_train.inputs import Inputs
 from misinfo_train.partition import Partition, partition
 from misinfo_train.request import Request
 from misinfo_train.scoring import score_texts
+from misinfo_train.threshold import cuts_below
 
 _UNLABELLED_SAMPLE = 2000
 _FLAGS_IN_SAMPLE = 40
@@ -31,9 +34,9 @@ _FLAGS_IN_SAMPLE = 40
 
 def train(request: Request, inputs: Inputs) -> list[str]:
     """Returns the lines that describe the model and its figures."""
-    test = inputs.labelled(request.test) if request.test else None
+    test = inputs.held_out(request.test) if request.test else None
     rows = partition(request, inputs.labelled(request.data), test)
-    unlabelled = _unlabelled_sample(request, inputs)
+    unlabelled = _unlabelled_sample(request, rows, inputs)
     check_destination(request.out, request.overwrite)
 
     with progress_bars() as progress:
@@ -44,7 +47,7 @@ def train(request: Request, inputs: Inputs) -> list[str]:
             model, flagged = _meet_unlabelled(model, unlabelled, request.flag_rate, progress)
             results.append(f"It flags {flagged:.1%} of {len(unlabelled):,} unlabelled posts.")
         results += _figures(replace(fitted, model=model), rows, progress)
-    write_model(model, card(model, results), request.out, request.overwrite)
+        write_model(model, card(model, results), request.out, request.overwrite)
     return [*describe(model), "", *results]
 
 
@@ -52,7 +55,7 @@ def _amend(model: Model, **changes: object) -> Model:
     return replace(model, manifest=msgspec.structs.replace(model.manifest, **changes))
 
 
-def _unlabelled_sample(request: Request, inputs: Inputs) -> list[str]:
+def _unlabelled_sample(request: Request, rows: Partition, inputs: Inputs) -> list[str]:
     if request.unlabelled is None:
         return []
     texts, rate = inputs.texts(request.unlabelled), request.flag_rate or 1
@@ -62,7 +65,16 @@ def _unlabelled_sample(request: Request, inputs: Inputs) -> list[str]:
             f"give at least {needed:,}"
         )
     size = max(_UNLABELLED_SAMPLE, math.ceil(_FLAGS_IN_SAMPLE / rate))
-    return [texts[i] for i in np.random.default_rng(request.seed).permutation(len(texts))[:size]]
+    sample = [texts[i] for i in np.random.default_rng(request.seed).permutation(len(texts))[:size]]
+    languages = main_languages(Reading.of([row.text for row in rows.training]).languages)
+    reading = Reading.of(sample)
+    skipped = np.mean(reading.blank | reading.foreign(languages))
+    if request.flag_rate and skipped > 1 - request.flag_rate:
+        raise InputError(
+            f"the model would skip {skipped:.0%} of {request.unlabelled} as foreign, so it cannot "
+            "meet --flag-rate: give posts in the training rows' language"
+        )
+    return sample
 
 
 def _meet_unlabelled(
@@ -72,15 +84,10 @@ def _meet_unlabelled(
     judgements = score_texts(Classifier([model], hardware()), texts, "unlabelled posts", progress)
     scores = np.array([j.scores.get(model.manifest.task, -1.0) for j in judgements])
     if flag_rate is not None:
-        last_flagged = np.sort(scores)[-round(flag_rate * len(scores))]
-        if last_flagged < 0:
-            raise InputError(
-                f"the model skips {np.mean(scores < 0):.0%} of the unlabelled posts as foreign, so "
-                f"it cannot flag {flag_rate:.0%}: give posts in the training rows' language"
-            )
+        lowest_flag = np.sort(scores)[-round(flag_rate * len(scores))]
         model = _amend(
             model,
-            threshold=round(float(last_flagged), DIGITS),
+            threshold=cuts_below(scores, np.array([lowest_flag]))[0],
             threshold_reason=f"set to flag {100 * flag_rate:.3g}% of the unlabelled posts",
         )
     return model, float(np.mean(scores >= model.manifest.threshold))
@@ -95,14 +102,19 @@ def _figures(fitted: Fitted, rows: Partition, progress: Progress) -> list[str]:
         )
         truth = labels.numbers(rows.training, rows.held_out_file)
         decisions = Decisions(labels.names, labels.is_positive, truth, predicted, flagged)
-        return summary(measure(decisions), "training rows, cross-validated")
-    classifier = Classifier([model], hardware())
-    texts = [row.text for row in rows.held_out]
-    judgements = score_texts(classifier, texts, "held-out rows", progress)
-    truth = labels.numbers(rows.held_out, rows.held_out_file)
-    lines = summary(
-        measure(Decisions.of(classifier.tasks[0], truth, judgements)), rows.held_out_name
-    )
-    if repeats := model.has_seen(texts).sum():
+        name, repeats = "training rows, cross-validated", 0
+    else:
+        classifier = Classifier([model], hardware())
+        texts = [row.text for row in rows.held_out]
+        judgements = score_texts(classifier, texts, "held-out rows", progress)
+        truth = labels.numbers(rows.held_out, rows.held_out_file)
+        decisions = Decisions.of(classifier.tasks[0], truth, judgements)
+        name, repeats = rows.held_out_name, model.has_seen(texts).sum()
+    lines = summary(measure(decisions), name)
+    if repeats:
         lines.append(overlap(repeats))
+    if not decisions.flagged.any():
+        lines.append(
+            "It flags none of these rows: set its threshold with --flag-rate or calibrate."
+        )
     return lines

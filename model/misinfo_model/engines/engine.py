@@ -19,6 +19,8 @@ class EngineSpec:
     name: Literal["torch", "onnx"]
     device: Literal["cpu", "cuda"]
     precision: Precision
+    compiled: bool = True
+    """Whether a long start is worth a faster run. It is not for a few thousand texts."""
 
     @property
     def token_budget(self) -> int:

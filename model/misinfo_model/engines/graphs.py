@@ -1,5 +1,7 @@
 """The torch engine on a GPU: compiled layers, replayed as one CUDA graph for each batch size."""
 
+import os
+import shutil
 from typing import Any
 
 import numpy as np
@@ -64,6 +66,18 @@ class FixedBatch:
         return outputs
 
 
+def obstacle(network: Network) -> str | None:
+    """Why this network cannot run as graphs here, if it cannot."""
+    shape = network.encoder.shape
+    if torch.cuda.get_device_capability() < (8, 0):
+        return "this GPU has no flash attention"
+    if shape.hidden_size // shape.num_attention_heads % 8:
+        return "flash attention needs heads whose width is a multiple of 8"
+    if not any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang"))):
+        return "compiling needs gcc or clang"
+    return None
+
+
 def compile_layers(network: Network, backend: Any = "inductor") -> None:
     """Layers share their compiled code, where compiling the whole network would take minutes."""
     for layer in network.encoder.layers:
@@ -81,14 +95,20 @@ class GraphEngine(Engine):
         features = sum(branch.features for branch in network.branches)
         memory = torch.cuda.graph_pool_handle()
         self._graphs: list[tuple[FixedBatch, torch.cuda.CUDAGraph, list[Tensor]]] = []
+        # Graphs captured on one stream share a cuBLAS workspace, which dies with any one of them.
+        # So an engine has its own stream, or retiring the old model would break the new one.
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
         for tokens in SIZES:
-            batch = FixedBatch(tokens, features, spec.device)
-            batch.run(network)  # compilation and autotuning cannot happen inside a capture
+            with torch.cuda.stream(stream):
+                batch = FixedBatch(tokens, features, spec.device)
+                batch.run(network)  # compilation and autotuning cannot happen inside a capture
             graph = torch.cuda.CUDAGraph()
             # Thread-local, because during a reload the old model is serving on another thread.
-            with torch.cuda.graph(graph, pool=memory, capture_error_mode="thread_local"):
+            with torch.cuda.graph(graph, memory, stream, capture_error_mode="thread_local"):
                 outputs = batch.run(network)
             self._graphs.insert(0, (batch, graph, outputs))
+        stream.synchronize()
 
     def _run_pack(self, pack: Pack, features: Floats) -> list[Floats]:
         batch, graph, outputs = next(entry for entry in self._graphs if entry[0].holds(pack))

@@ -1,5 +1,7 @@
 """Which engine suits this machine, and how to start it."""
 
+import logging
+import re
 from collections.abc import Callable
 
 import torch
@@ -7,12 +9,26 @@ import torch
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.engines.eager import EagerEngine
 from misinfo_model.engines.engine import Engine, EngineSpec
-from misinfo_model.engines.graphs import GraphEngine
+from misinfo_model.engines.graphs import GraphEngine, obstacle
 from misinfo_model.network.fused import Network
+
+_log = logging.getLogger(__name__)
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 REFERENCE = EngineSpec("torch", "cpu", "fp32")
 """The engine that golden scores come from."""
+
+
+def _has_gpu() -> bool:
+    if not torch.cuda.is_available():
+        return False
+    # torch reports a GPU that is older than any it was built for, and then fails on it.
+    major, minor = torch.cuda.get_device_capability()
+    built_for = re.findall(r"sm_(\d+)", " ".join(torch.cuda.get_arch_list()))
+    if 10 * major + minor < min(map(int, built_for), default=0):
+        _log.warning("this GPU is too old for the installed torch, so the CPU is used")
+        return False
+    return True
 
 
 def _cpu_has_bf16() -> bool:
@@ -21,7 +37,7 @@ def _cpu_has_bf16() -> bool:
 
 
 def choose(engine: EngineChoice, precision: PrecisionChoice) -> EngineSpec:
-    gpu = torch.cuda.is_available()
+    gpu = _has_gpu()
     sixteen_bits = precision == PrecisionChoice.AUTO and (gpu or _cpu_has_bf16())
     if engine == EngineChoice.ONNX or (engine == EngineChoice.AUTO and not (gpu or sixteen_bits)):
         return EngineSpec("onnx", "cuda" if gpu else "cpu", "fp32")
@@ -42,6 +58,9 @@ def start(
         from misinfo_model.engines.onnx import OnnxEngine  # the torch engine need not load it
 
         return OnnxEngine(spec, labels, identity, lambda: build("cpu", dtype))
-    if spec.precision == "fp16" and torch.cuda.get_device_capability() >= (8, 0):
-        return GraphEngine(spec, build(spec.device, dtype))
-    return EagerEngine(spec, build(spec.device, dtype))
+    network = build(spec.device, dtype)
+    if spec.precision == "fp16" and spec.compiled:
+        if not (reason := obstacle(network)):
+            return GraphEngine(spec, network)
+        _log.warning("running without CUDA graphs, and so more slowly: %s", reason)
+    return EagerEngine(spec, network)

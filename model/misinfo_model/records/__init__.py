@@ -8,6 +8,7 @@ from misinfo_model.records.labelled import (
     Split,
     UnlabelledFile,
     normalise_label,
+    read_held_out,
     read_labelled,
     read_texts,
 )
@@ -29,6 +30,7 @@ __all__ = [
     "UnreadableLine",
     "UnreadableRecord",
     "normalise_label",
+    "read_held_out",
     "read_labelled",
     "read_records",
     "read_texts",

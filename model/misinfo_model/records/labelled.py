@@ -74,20 +74,31 @@ def read_labelled(path: Path, columns: Columns = _OBVIOUS) -> LabelledFile:
     return _read(path, columns, is_labelled=True)
 
 
+def read_held_out(path: Path, columns: Columns = _OBVIOUS) -> LabelledFile:
+    """`columns` are another file's. Where this file lacks them, its obvious ones are read."""
+    return _read_like(path, columns.text, columns.title, columns.label, is_labelled=True)
+
+
 def read_texts(path: Path, columns: Columns = _OBVIOUS) -> UnlabelledFile:
-    """`columns` are a labelled file's. Where this file lacks them, its obvious ones are read."""
-    choices = [Columns(columns.text, columns.title), Columns(columns.text)]
+    """The same, for a file without labels."""
+    file = _read_like(path, columns.text, columns.title, None, is_labelled=False)
+    return UnlabelledFile([row.text for row in file.rows], file.left_out, file.unreadable)
+
+
+def _read_like(
+    path: Path, text: str | None, title: str | None, label: str | None, is_labelled: bool
+) -> LabelledFile:
+    alike = Columns(text, label=label)
+    choices = [Columns(text, title, label), alike, Columns(label=label), Columns(text)]
     # A number fits any table, so a header of this file's own comes before it.
-    choices.insert(0 if is_number(columns.text) else 2, _OBVIOUS)
+    choices.insert(0 if is_number(text) else len(choices), _OBVIOUS)
     errors = []
     # A pipe can be read only once.
-    for choice in dict.fromkeys(choices if path.is_file() else [Columns(columns.text)]):
+    for choice in dict.fromkeys(choices if path.is_file() else [alike]):
         try:
-            file = _read(path, choice, is_labelled=False)
+            return _read(path, choice, is_labelled)
         except ColumnError as error:
             errors.append(error)
-        else:
-            return UnlabelledFile([row.text for row in file.rows], file.left_out, file.unreadable)
     raise errors[-1]
 
 
@@ -162,7 +173,7 @@ def _find_columns(finder: ColumnFinder, asked: Columns, is_labelled: bool) -> Co
     label = finder.required("label", asked.label)
     if label in (text, title):
         raise ColumnError(f"{finder.file}: the label is in the text's column: give --label-column.")
-    group = finder.optional("group", asked.group)
+    group = None if asked.group == "" else finder.optional("group", asked.group)
     return replace(columns, label=label, id=finder.optional("id", asked.id), group=group)
 
 

@@ -1,6 +1,6 @@
 """The first look at a batch of texts, which training and serving share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from misinfo_model.text.folding import fold
-from misinfo_model.text.language import detect
+from misinfo_model.text.language import detect, is_outside
 from misinfo_model.text.tokens import Tokenizer
 from misinfo_model.text.windows import Windows
 
@@ -37,6 +37,14 @@ class Reading:
             languages=detect(folded),
             cut_short=np.array([len(text) > MAX_CHARACTERS for text in whole], bool),
         )
+
+    @property
+    def blank(self) -> NDArray[np.bool_]:
+        return np.array([not text for text in self.folded], bool)
+
+    def foreign(self, languages: Collection[str]) -> NDArray[np.bool_]:
+        pairs = zip(self.folded, self.languages, strict=True)
+        return np.array([is_outside(text, found, languages) for text, found in pairs], bool)
 
     def windows(
         self, tokenizer: Tokenizer, limit: int, wanted: NDArray[np.bool_]

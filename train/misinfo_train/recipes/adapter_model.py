@@ -9,6 +9,7 @@ import torch
 import transformers
 from torch import Tensor, nn
 
+from misinfo_model.errors import InputError
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.network.encoder import ADAPTER_REDUCTION
 from misinfo_model.network.fused import Branch
@@ -31,9 +32,17 @@ def quiet_transformers() -> Iterator[None]:
 
 
 def tokenizer_definition(backbone: Backbone) -> str:
-    with quiet_transformers():
-        loaded = transformers.AutoTokenizer.from_pretrained(backbone.id, revision=backbone.revision)
-    definition: str = loaded.backend_tokenizer.to_str()
+    try:
+        with quiet_transformers():
+            loaded = transformers.AutoTokenizer.from_pretrained(
+                backbone.id, revision=backbone.revision
+            )
+        definition: str = loaded.backend_tokenizer.to_str()
+    except Exception as error:  # for a missing file, each tokenizer class raises its own kind
+        raise InputError(
+            f"cannot load the tokenizer of the backbone {backbone.id!r} ({type(error).__name__}): "
+            "use one that has a tokenizer.json"
+        ) from error
     return definition
 
 
