@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 
 from misinfo_model.decision import judge
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
@@ -150,15 +151,8 @@ def _tasks(models: Sequence[Model], thresholds: Mapping[str, float]) -> tuple[Ta
         if not 0 <= threshold <= 1:
             raise InputError(f"the threshold of {name!r} is {threshold}: give one from 0 to 1")
     return tuple(
-        Task(
-            name,
-            model.id,
-            model.manifest.labels,
-            model.manifest.positive,
-            thresholds.get(name, model.manifest.threshold),
-            model.manifest.is_example,
-        )
-        for name, model in zip(names, models, strict=True)
+        replace(task, threshold=thresholds.get(task.name, task.threshold))
+        for task in (model.task for model in models)
     )
 
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from misinfo_model.errors import InputError
 from misinfo_model.features import FeatureTable
 from misinfo_model.folder.manifest import BUNDLE, Manifest
+from misinfo_model.judgement import Task
 from misinfo_model.network.backbone import WEIGHTS, Backbone
 from misinfo_model.network.fused import Branch
 from misinfo_model.text.identity import text_hashes
@@ -44,6 +45,11 @@ class Model:
         own = {n: sha for n, sha in self.manifest.files.items() if not n.startswith(f"{BUNDLE}/")}
         unbundled = msgspec.structs.replace(self.manifest, files=own)
         return hashlib.sha256(msgspec.json.encode(unbundled)).hexdigest()[:12]
+
+    @property
+    def task(self) -> Task:
+        m = self.manifest
+        return Task(m.task, self.id, m.labels, m.positive, m.threshold, m.is_example)
 
     @property
     def network_id(self) -> str:
