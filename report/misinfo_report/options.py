@@ -1,42 +1,17 @@
-"""The report's options, which both command lines offer. Cheap to import."""
+"""What is asked of a report, checked before any scoring. Cheap to import."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
-
-import typer
+from typing import Self
 
 from misinfo_model.errors import InputError
+from misinfo_model.report_options import GATES
 
 RARE = 0.02
 """A share of positives that is more like a real stream's than a labelled file's is."""
 MIN_AUDIT = 30
 MAX_AUDIT = 10_000
-GATES = ("macro-f1", "accuracy", "precision", "recall", "projected-precision")
-
-
-def _option(*names: str, metavar: str | None = None, help: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel="Report")
-
-
-Page = Annotated[Path | None, _option(metavar="FILE.html", help="Write the report as one page.")]
-Json = Annotated[bool, _option("--json", help="Print the report as JSON.")]
-Prevalence = Annotated[
-    float | None, _option(metavar="SHARE", help="The share of positives in your stream, as 0.02.")
-]
-Volume = Annotated[int | None, _option(metavar="POSTS", help="Your stream's posts a day.")]
-FailUnder = Annotated[
-    list[str] | None,
-    _option(
-        metavar="[FIGURE=]SHARE",
-        help=f"Exit 1 if a figure is lower, or withheld. One of {', '.join(GATES)}. Repeatable.",
-    ),
-]
-AuditSample = Annotated[
-    tuple[int, Path] | None,
-    _option(metavar="N FILE.csv", help="Draw N posts to label, across the range of scores."),
-]
 
 
 def check_share(option: str, share: float | None) -> None:

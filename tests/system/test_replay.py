@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -251,3 +252,11 @@ def test_every_real_sample_replays_with_each_record_accounted_for(replay):
     assert all(accounts(run)[0] == sum(accounts(run)[1:]) for run in runs.values())
     assert [name for name, run in runs.items() if run.status] == ["twitter_v2_stream.jsonl"]
     assert "line 8: not valid JSON: it is cut off" in runs["twitter_v2_stream.jsonl"].err
+
+
+def test_a_worker_loads_nothing_of_the_report_though_replay_is_in_its_program():
+    program = (
+        "import sys, misinfo_stream.cli, misinfo_stream.worker.process; "
+        "print([name for name in sys.modules if name.startswith('misinfo_report')])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"

@@ -11,8 +11,8 @@ from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.errors import InputError
 from misinfo_model.options import Engine, Precision
 from misinfo_model.records import Layout
+from misinfo_model.report_options import AuditSample, FailUnder, Json, Page, Prevalence, Volume
 from misinfo_model.terminal import SOME_UNREADABLE, notes
-from misinfo_report import options
 from misinfo_stream.cli import scoring
 from misinfo_stream.cli.layout import with_layout
 from misinfo_stream.cli.target import with_target
@@ -60,17 +60,19 @@ def replay(
     label_column: LabelColumn = None,
     label_field: LabelField = None,
     time_field: TimeField = None,
-    report: options.Page = None,
-    json: options.Json = False,
-    prevalence: options.Prevalence = None,
-    volume: options.Volume = None,
-    fail_under: options.FailUnder = None,
-    audit_sample: options.AuditSample = None,
+    report: Page = None,
+    json: Json = False,
+    prevalence: Prevalence = None,
+    volume: Volume = None,
+    fail_under: FailUnder = None,
+    audit_sample: AuditSample = None,
     verdicts: Verdicts = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Report what a model would have flagged in an archive, and how much of that is wrong."""
-    wanted = options.ReportOptions.parse(report, json, prevalence, volume, fail_under, audit_sample)
+    from misinfo_report.options import ReportOptions
+
+    wanted = ReportOptions.parse(report, json, prevalence, volume, fail_under, audit_sample)
     if labels and label_field:
         raise InputError("labels come from --labels or from --label-field; give only one")
     if (id_column or label_column) and not labels:

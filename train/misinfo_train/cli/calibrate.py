@@ -8,8 +8,9 @@ import typer
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.options import Engine, IdColumn, LabelColumn, Precision, TextColumn, TitleColumn
 from misinfo_model.records import Columns
+from misinfo_model.report_options import Prevalence, Volume
 from misinfo_model.terminal import SOME_UNREADABLE, results
-from misinfo_report.options import Prevalence, Volume, check_share
+from misinfo_report.options import check_share
 from misinfo_train.cli.evaluate import SplitName
 from misinfo_train.goal import Goal
 from misinfo_train.inputs import Inputs

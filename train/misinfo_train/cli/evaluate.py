@@ -15,8 +15,9 @@ from misinfo_model.options import (
     TitleColumn,
 )
 from misinfo_model.records import Columns
+from misinfo_model.report_options import FailUnder, Json, Page, Prevalence, Volume
 from misinfo_model.terminal import SOME_UNREADABLE
-from misinfo_report.options import FailUnder, Json, Page, Prevalence, ReportOptions, Volume
+from misinfo_report.options import ReportOptions
 from misinfo_train.inputs import Inputs
 
 SplitName = Literal["test", "dev", "train", "all"]
