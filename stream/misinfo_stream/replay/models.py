@@ -30,9 +30,7 @@ def read_subject(folder: Path) -> Subject:
     from misinfo_model.folder.storage import read_model  # imports torch
 
     model = read_model(folder)
-    m = model.manifest
-    task = Task(m.task, model.id, m.labels, m.positive, m.threshold, m.is_example)
-    return Subject(task, model.has_seen, str(folder))
+    return Subject(model.task, model.has_seen, str(folder))
 
 
 def at_threshold(judgement: Judgement, task: Task) -> Judgement:
