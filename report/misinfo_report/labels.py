@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -21,7 +21,8 @@ from misinfo_report.audit import Band
 from misinfo_report.cells import id_of
 
 _JSON_ROWS_FOR_NAMES = 1000
-_EXTRAS = ("weight", "band", "occurrence")
+SAMPLING = ("weight", "band", "occurrence")
+"""The columns that say how the labelled posts were drawn."""
 
 
 class Label(NamedTuple):
@@ -73,25 +74,36 @@ class Join:
 def read_labels(
     path: Path, id_column: str | None = None, label_column: str | None = None
 ) -> LabelBook:
-    book = LabelBook(name_of(path))
-    bands: dict[tuple[str, int], Band] = {}
     with opened(path, id_column) as contents:
         table = contents if isinstance(contents, Table) else _json_table(contents)
-        finder = ColumnFinder(book.file, table.names, "column")
-        columns = {name: name for name in _EXTRAS if name in table.names} | {
+        finder = ColumnFinder(name_of(path), table.names, "column")
+        columns = finder.named(SAMPLING) | {
             "id": finder.required("id", id_column),
             "label": finder.required("label", label_column),
         }
-        book.is_weighted, book.is_audit = "weight" in columns, _has_audit_columns(table)
-        for row in table.read(list(columns.values())):
-            if isinstance(row, UnreadableLine):
-                book.unreadable.append(row)
-                continue
-            try:
-                cells = {role: find(row.fields, column) for role, column in columns.items()}
-                _enter(book, bands, cells, row.line)
-            except UnreadableRecord as error:
-                book.unreadable.append(error.at(row.line))
+        rows = (
+            Row(row.line, {role: find(row.fields, column) for role, column in columns.items()})
+            if isinstance(row, Row)
+            else row
+            for row in table.read(list(columns.values()))
+        )
+        return book_of(finder.file, columns, rows)
+
+
+def book_of(file: str, roles: Collection[str], rows: Iterable[Row | UnreadableLine]) -> LabelBook:
+    """A row has a field for each of the `roles`: id, label, and any of `SAMPLING`."""
+    book = LabelBook(file, is_weighted="weight" in roles, is_audit=_is_audit(roles))
+    if book.is_audit and "band" not in roles:
+        raise InputError(f"{file} is an audit sample without its band column: put that back")
+    bands: dict[tuple[str, int], Band] = {}
+    for row in rows:
+        if isinstance(row, UnreadableLine):
+            book.unreadable.append(row)
+            continue
+        try:
+            _enter(book, bands, row.fields, row.line)
+        except UnreadableRecord as error:
+            book.unreadable.append(error.at(row.line))
     if not book.labels:
         cause = f"first at {book.unreadable[0]}" if book.unreadable else "fill in its label column"
         raise InputError(f"{book.file} has no usable label: {cause}")
@@ -103,15 +115,19 @@ def read_labels(
     return book
 
 
-def is_audit_file(path: Path) -> bool:
-    if not path.is_file():  # a pipe can be read only once
-        return False
-    with opened(path, None) as contents:
-        return isinstance(contents, Table) and _has_audit_columns(contents)
+def is_audit_table(path: Path, text_column: str | None) -> bool:
+    with opened(path, text_column) as contents:
+        names = contents.names if isinstance(contents, Table) else []
+    return _is_audit(ColumnFinder(name_of(path), names, "column").named(SAMPLING))
 
 
-def _has_audit_columns(table: Table) -> bool:
-    return {"weight", "band"} <= set(table.names)
+def has_weights(roles: Collection[str]) -> bool:
+    return "weight" in roles or _is_audit(roles)
+
+
+def _is_audit(roles: Collection[str]) -> bool:
+    """A reviewer may have deleted one of its columns."""
+    return sum(name in roles for name in SAMPLING) >= 2
 
 
 def _enter(
@@ -128,7 +144,7 @@ def _enter(
             raise UnreadableRecord(Fault.BAD_ROW, "the band is not as the audit sample had it")
         key = id_of(post), int(_positive(cells.get("occurrence", 1), "occurrence"))
     elif book.is_weighted:
-        key, weight = (post, 1), _positive(cells["weight"], "weight")
+        key, weight = (post.strip(), 1), _positive(cells["weight"], "weight")
     else:
         key = post.strip(), 0
     if key in book.labels:

@@ -110,6 +110,9 @@ def test_labels_on_flags_alone_give_no_recall_and_an_audit_sample_does(replay):
     assert (report["labelled"], report["is_weighted"], loads()) == (300, True, 1)
     assert recall["low"] < 0.5 < recall["high"]
 
+    unweighted = replay("audit.csv")
+    assert (unweighted.status, "is an audit sample" in unweighted.err) == (2, True)
+
 
 def test_a_new_threshold_needs_no_second_run(replay):
     assert replay(write(posts())).report["models"][0]["flags"] == 50

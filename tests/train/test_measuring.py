@@ -122,7 +122,9 @@ def test_calibrate_says_when_the_labels_are_too_few_and_so_does_the_card(cli):
         assert "too few to promise a recall of at least 99%" in text
 
 
-def test_both_commands_use_an_audit_samples_weights(cli):
+@pytest.fixture
+def audited(cli):
+    """Writes audit.csv. Gives the numbers of its posts, and their weights."""
     survey = Survey([Subject(Classifier.load("old", engine="torch").tasks[0])], audit=60)
     for n, (row, judgement) in enumerate(zip(NEW, judgements("old"), strict=True)):
         survey.add(str(n), row["text"], [judgement])
@@ -130,8 +132,11 @@ def test_both_commands_use_an_audit_samples_weights(cli):
     rows = read_csv(audit)
     drawn = [int(row["id"].removeprefix("id:")) for row in rows]
     write_csv(audit, [r | {"label": NEW[n]["label"]} for r, n in zip(rows, drawn, strict=True)])
-    weights = [float(row["weight"]) for row in rows]
+    return drawn, [float(row["weight"]) for row in rows]
 
+
+def test_both_commands_use_an_audit_samples_weights(cli, audited):
+    drawn, weights = audited
     (model,) = json.loads(cli("evaluate audit.csv --model old --json")[1])["models"]
     recall = metrics.recall_score(IS_FAKE[drawn], flags("old")[drawn], sample_weight=weights)
     assert model["figures"]["recall"]["value"] == pytest.approx(recall)
@@ -140,6 +145,38 @@ def test_both_commands_use_an_audit_samples_weights(cli):
     prevalence = json.loads(Path("m/manifest.json").read_text())["prevalence"]
     assert prevalence == pytest.approx(np.average(IS_FAKE[drawn], weights=weights), abs=1e-5)
     assert prevalence != pytest.approx(IS_FAKE[drawn].mean(), abs=1e-5)
+
+
+def test_no_way_of_saving_a_weighted_file_loses_its_weights(cli, audited, monkeypatch):
+    def recall(file):
+        report = json.loads(cli(f"evaluate {file} --model old --json")[1])
+        assert (report["is_weighted"], report["labelled"]) == (True, 60)
+        return report["models"][0]["figures"]["recall"]["value"]
+
+    def without(*columns):
+        return [{name: row[name] for name in row if name not in columns} for row in rows]
+
+    rows = read_csv(Path("audit.csv"))
+    write_csv(Path("capitals.csv"), [{name.title(): row[name] for name in row} for row in rows])
+    write_csv(Path("bands.csv"), without("weight"))
+    plain = [NEW[n] | {"weight": weight, "id": None} for n, weight in zip(*audited, strict=True)]
+    Path("weights.json").write_text(json.dumps(plain))
+    Path("audit.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    with Path("audit.csv").open() as piped:
+        monkeypatch.setattr(sys, "stdin", piped)
+        found = [*map(recall, ["capitals.csv", "bands.csv", "weights.json", "audit.jsonl", "-"])]
+    assert found == pytest.approx([recall("audit.csv")] * 5)
+
+    write_csv(Path("bandless.csv"), without("band"))
+    status, _, err = cli("evaluate bandless.csv --model old")
+    assert (status, "without its band column" in err) == (2, True)
+
+
+def test_rows_of_other_splits_are_counted(cli):
+    others = len(EXAMPLE) - len(NEW)
+    assert f"{others} left out (not test rows)" in cli("evaluate all.csv --model old")[2]
+    write_csv(Path("dev.csv"), [row | {"split": "dev"} for row in NEW[7:]] + NEW[:7])
+    assert "7 left out (test rows)" in cli("calibrate dev.csv --model old --out m")[2]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """`calibrate`'s whole job: new scores and a new threshold for a trained model, in a new folder."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import msgspec
@@ -15,7 +16,7 @@ from misinfo_model.folder.storage import write_model
 from misinfo_model.judgement import Judgement
 from misinfo_model.prepared import Floats
 from misinfo_model.records import Split
-from misinfo_model.terminal import note_unused, progress_bars
+from misinfo_model.terminal import progress_bars
 from misinfo_model.text.identity import text_hashes
 from misinfo_report.bootstrap import Ints
 from misinfo_report.caveats import caveats, why_withheld
@@ -51,18 +52,17 @@ def rows_to_calibrate_on(evidence: Evidence, model: Model, split: str | None) ->
     """Never rows that the model has seen, and by default test rows only where nothing else is."""
     evidence = evidence.of_split(split or "all")
     seen = model.has_seen(row.text for row in evidence.rows)
-    if seen.any():
-        evidence = evidence.keeping(~seen)
-        if not any(row.label for row in evidence.rows):
-            raise InputError(
-                f"the model was trained or calibrated on all these rows of {evidence.file}: "
-                "give it newly labelled posts, or start from the model that was not calibrated"
-            )
-        note_unused(evidence.file, {"seen by the model": seen.sum()})
+    if not any(row.label for row in compress(evidence.rows, ~seen)):
+        raise InputError(
+            f"the model was trained or calibrated on all these rows of {evidence.file}: "
+            "give it newly labelled posts, or start from the model that was not calibrated"
+        )
+    evidence = evidence.keeping(~seen, "seen by the model")
     if split:
         return evidence
-    others = evidence.keeping([row.split != Split.TEST for row in evidence.rows])
-    return others if any(row.label for row in others.rows) else evidence.of_split(Split.TEST)
+    if not any(row.label and row.split != Split.TEST for row in evidence.rows):
+        return evidence.of_split(Split.TEST)
+    return evidence.keeping([row.split != Split.TEST for row in evidence.rows], "test rows")
 
 
 def calibrate(model: Model, classifier: Classifier, evidence: Evidence, order: Order) -> list[str]:

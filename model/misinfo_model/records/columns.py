@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from misinfo_model.errors import InputError
@@ -88,6 +88,10 @@ class ColumnFinder:
             count = "more than one" if found else "no obvious"
             raise self._error(f"has {count} {role} column", role)
         return found[0]
+
+    def named(self, wanted: Collection[str]) -> dict[str, str]:
+        """Those of the `wanted` that the file has, each with its name there."""
+        return {plain: name for name in self.names if (plain := plain_name(name)) in wanted}
 
     def title_for(self, text: str) -> str | None:
         """The title that stands beside the text, as it does for a layout."""

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from misinfo_model.errors import InputError
 from misinfo_model.records.columns import ColumnError, ColumnFinder, Columns, is_number
@@ -35,6 +36,8 @@ class LabelledRow:
     group: str | None
     split: Split | None
     line: int
+    extras: dict[str, Any] | None = None
+    """Its cells in those of the extra columns that were asked for and found."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +73,10 @@ def normalise_label(label: str) -> str:
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(label)) else label
 
 
-def read_labelled(path: Path, columns: Columns = _OBVIOUS) -> LabelledFile:
-    return _read(path, columns, is_labelled=True)
+def read_labelled(
+    path: Path, columns: Columns = _OBVIOUS, extras: Collection[str] = ()
+) -> LabelledFile:
+    return _read(path, columns, is_labelled=True, extras=extras)
 
 
 def read_held_out(path: Path, columns: Columns = _OBVIOUS) -> LabelledFile:
@@ -102,14 +107,18 @@ def _read_like(
     raise errors[-1]
 
 
-def _read(path: Path, asked: Columns, is_labelled: bool) -> LabelledFile:
+def _read(
+    path: Path, asked: Columns, is_labelled: bool, extras: Collection[str] = ()
+) -> LabelledFile:
     file = name_of(path)
     with opened(path, asked.text) as contents:
         table = contents if isinstance(contents, Table) else _json_table(file, contents)
         finder = ColumnFinder(file, table.names, "column")
         columns = _find_columns(finder, asked, is_labelled)
         split = finder.optional("split") if is_labelled else None
-        read = list(table.read([name for name in (*vars(columns).values(), split) if name]))
+        more = finder.named(extras)
+        names = (*vars(columns).values(), split, *more.values())
+        read = list(table.read([name for name in names if name]))
     # A `split` column of other things, such as fold numbers, is not ours.
     if split and not any(
         _split_name(row, split) in _SPLITS for row in read if isinstance(row, Row)
@@ -121,7 +130,7 @@ def _read(path: Path, asked: Columns, is_labelled: bool) -> LabelledFile:
     left_out: Counter[str] = Counter()
     unreadable: list[UnreadableLine] = []
     for item in read:
-        row = _labelled_row(item, columns, split) if isinstance(item, Row) else item
+        row = _labelled_row(item, columns, split, more) if isinstance(item, Row) else item
         if isinstance(row, UnreadableLine):
             unreadable.append(row)
         elif not row.text.strip():
@@ -177,7 +186,9 @@ def _find_columns(finder: ColumnFinder, asked: Columns, is_labelled: bool) -> Co
     return replace(columns, label=label, id=finder.optional("id", asked.id), group=group)
 
 
-def _labelled_row(row: Row, columns: Columns, split: str | None) -> LabelledRow | UnreadableLine:
+def _labelled_row(
+    row: Row, columns: Columns, split: str | None, extras: dict[str, str]
+) -> LabelledRow | UnreadableLine:
     try:
         split_name = _split_name(row, split) if split else ""
         if split_name and split_name not in _SPLITS:
@@ -190,6 +201,7 @@ def _labelled_row(row: Row, columns: Columns, split: str | None) -> LabelledRow 
             group=_cell(row, columns.group, "group").strip() or None,
             split=_SPLITS.get(split_name),
             line=row.line,
+            extras={name: find(row.fields, column) for name, column in extras.items()} or None,
         )
     except UnreadableRecord as error:
         return error.at(row.line)

@@ -17,6 +17,7 @@ from misinfo_model.records import Layout, Post, read_records
 from misinfo_model.records.columns import ColumnError
 from misinfo_model.records.formats.opening import STANDARD_INPUT
 from misinfo_model.records.times import epoch_seconds
+from misinfo_report.labels import is_audit_table
 from misinfo_stream.archive.file import Headers, is_archive, read_archive
 from misinfo_stream.pipeline.decode import decode
 from misinfo_stream.pipeline.files import complaint, file_records
@@ -56,6 +57,11 @@ class Recording:
         with _rereadable(path) as file:
             if label_field is None and _may_have(file, layout, _USUAL_LABEL):
                 label_field = _USUAL_LABEL
+            if label_field and not is_archive(file) and is_audit_table(file, layout.text_field):
+                raise InputError(
+                    f"{name!r} is an audit sample, whose rows have weights; give it as --labels "
+                    "beside its archive, or to `misinfo-train evaluate`"
+                )
             for role, field in (("label", label_field), ("time", time_field)):
                 layout = layout.keeping(role, field) if field else layout
             yield cls(file, name, layout, label_field, time_field)
