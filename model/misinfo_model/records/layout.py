@@ -72,6 +72,11 @@ class Layout:
         body = get(record, self.text_path)
         if not isinstance(body, str):
             raise self._refusal(record, body)
+        if not self.text_field and twitter.is_shortened(record):
+            raise UnreadableRecord(
+                Fault.NO_TEXT,
+                "the field `text` is not the tweet's whole text: use --layout twitter",
+            )
         text = post_text(get(record, self.title_path), body)
         kept = self._kept(record) if self.keep_fields else None
         return [Post(post_id(get(record, self.id_path)), text, kept)]

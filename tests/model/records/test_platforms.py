@@ -192,3 +192,20 @@ def test_the_wrong_layout_names_the_fields_and_the_right_one(right, wrong):
     assert f"fields found: {next(iter(RECORDS[right]))}, " in reason
     assert reason.endswith(f"use --layout {right}")
     assert RAIN not in reason
+
+
+@pytest.mark.parametrize(
+    "tweet",
+    [
+        tweet_v1("Rain…", extended_tweet={"full_text": RAIN}),
+        tweet_v1("RT @w: R…", retweeted_status={"text": RAIN}),
+        tweet_v2("Rain…", note_tweet={"text": RAIN}),
+        tweet_v2("RT @w: R…", referenced_tweets=[RETWEET | {"text": RAIN}]),
+    ],
+)
+def test_the_plain_layout_never_scores_just_the_start_of_a_tweet_unasked(tweet):
+    with pytest.raises(UnreadableRecord, match="use --layout twitter"):
+        decode("plain", tweet)
+    assert decode("plain", tweet, text_field="text")[0].text == tweet["text"]
+    whole = tweet_v2("a &amp; b", referenced_tweets=[{"type": "replied_to", "id": "20"}])
+    assert decode("plain", whole)[0].text == "a &amp; b"
