@@ -45,7 +45,8 @@ def caveats(survey: Survey, scored: Scored) -> list[str]:
     if unknown := survey.unknown_labels:
         lines.append(
             f"{unknown.total():,} posts count as unlabelled, since the model does not know their "
-            f"label ({', '.join(map(repr, unknown))})."
+            f"label ({', '.join(map(repr, unknown))}): "
+            f"it knows {', '.join(map(repr, survey.task.labels))}."
         )
     if book and survey.join:
         counts = {

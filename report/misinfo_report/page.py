@@ -4,8 +4,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from misinfo_report import charts
 from misinfo_report.report import Report
-from misinfo_report.summary import overlap, percent
-from misinfo_report.terminal import fact, figure_name, finding
+from misinfo_report.summary import percent
+from misinfo_report.terminal import fact, figure_name, finding, repeats
 
 
 def render(report: Report) -> str:
@@ -23,6 +23,6 @@ def render(report: Report) -> str:
         fact=fact,
         figure_name=figure_name,
         finding=finding,
-        overlap=overlap,
+        repeats=repeats,
     )
     return environment.get_template("report.html").render(report=report, charts=charts, zip=zip)

@@ -45,6 +45,8 @@ class ModelReport(Operation, frozen=True):
     task: Task
     skipped: int
     seen_in_training: int | None
+    labelled_and_seen: int
+    """Only these can flatter a figure."""
     labels_stand_for: Reach
     withheld: str | None
     """Why figures are missing that these labels would bias."""
@@ -170,6 +172,9 @@ def _model_report(
         task=task,
         skipped=int((scored.scores < 0).sum()),
         seen_in_training=column.seen.count(1) if column.has_seen else None,
+        labelled_and_seen=int(np.frombuffer(column.seen, bool)[labelled].sum())
+        if column.has_seen
+        else 0,
         labels_stand_for=scored.reach,
         withheld=why_withheld(scored),
         score_counts=np.histogram(scored.scores, _SCORE_BINS, (0, 1))[0].tolist(),

@@ -35,6 +35,14 @@ def finding(difference: Difference) -> str:
     return f"{'better' if difference.change.value > 0 else 'worse'}, beyond noise"
 
 
+def repeats(model: ModelReport) -> str:
+    seen, labelled = model.seen_in_training or 0, model.labelled_and_seen
+    if seen == labelled:
+        return overlap(seen)
+    effect = f"; the {labelled:,} with a label flatter the figures" if labelled else ""
+    return f"{seen:,} of all the posts repeat a training text{effect}."
+
+
 def _model_lines(report: Report, model: ModelReport) -> Iterator[str]:
     figures, rows = model.figures, report.rows_name
     if not figures or figures.rows < report.rows:
@@ -46,7 +54,7 @@ def _model_lines(report: Report, model: ModelReport) -> Iterator[str]:
     if figures:
         yield from summary(figures, rows)
     elif not report.labelled:
-        yield "No post has a label, so precision and recall are unknown."
+        yield "No post has a usable label, so precision and recall are unknown."
     if model.withheld:
         yield model.withheld
     if report.volume:
@@ -58,7 +66,7 @@ def _model_lines(report: Report, model: ModelReport) -> Iterator[str]:
             name = f"with {100 * report.prevalence:.3g}% positives"
             yield f"  {name:<20} {day.value:,.0f}  ({day.low:,.0f} to {day.high:,.0f})"
     if model.seen_in_training:
-        yield overlap(model.seen_in_training)
+        yield repeats(model)
 
 
 def _comparison_lines(report: Report, comparison: Comparison) -> Iterator[str]:

@@ -79,3 +79,9 @@ def test_reviewed_flags_show_recall_as_withheld_and_say_why(show):
     assert "withheld" in page.locator(".tile:has-text('Recall')").inner_text()
     assert "--audit-sample" in page.locator(".warning").inner_text()
     assert page.locator(".stream, .confusion").count() == 0
+
+
+def test_a_streams_own_flags_a_day_stand_above_those_at_an_example_prevalence(show):
+    page = show(report_of(STREAM.survey(True), volume=6000))
+    tile = page.locator(".model > .tiles .tile", has_text="Flags a day")
+    assert tile.locator(".value").inner_text() == f"{10 * STREAM.flagged.sum():,}"

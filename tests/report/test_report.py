@@ -9,6 +9,7 @@ from sklearn.calibration import calibration_curve
 
 from misinfo_model.judgement import Task
 from misinfo_report.labels import read_labels
+from misinfo_report.page import render
 from misinfo_report.survey import Subject, Survey
 from misinfo_report.terminal import report_lines
 from misinfo_report.timeline import timeline
@@ -145,7 +146,7 @@ def test_a_model_of_another_task_is_not_measured_on_these_labels():
 def test_labels_that_the_model_does_not_know_are_counted_and_named():
     survey = Survey([Subject(TASK)])
     survey.add("p", "text", [judged(0.1)], label="satire")
-    assert "'satire'" in "".join(report_lines(report_of(survey)))
+    assert "('satire'): it knows 'fake', 'real'" in "".join(report_lines(report_of(survey)))
 
 
 def test_memory_grows_by_a_few_numbers_a_post_and_never_by_its_text():
@@ -164,3 +165,21 @@ def test_memory_grows_by_a_few_numbers_a_post_and_never_by_its_text():
         assert held_after(10_000) - before < 60 * 10_000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("labelled", "line"),
+    [
+        (0, "10 of all the posts repeat a training text."),
+        (3, "10 of all the posts repeat a training text; the 3 with a label flatter the figures."),
+        (40, "10 of these rows repeat a training text, which flatters the figures."),
+    ],
+)
+def test_only_labelled_repeats_of_training_texts_are_said_to_flatter(labelled, line):
+    survey = Survey([Subject(TASK, lambda texts: np.array([text == "old" for text in texts]))])
+    for n in range(40):
+        label = "fake" if n < labelled else None
+        survey.add(str(n), "old" if n < 10 else "new", [judged(0.9)], label=label)
+    report = report_of(survey)
+    assert line in report_lines(report)
+    assert line in render(report)
