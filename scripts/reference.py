@@ -141,8 +141,8 @@ def kind(info):
 
 def metric_rows():
     for metric in vars(metrics).values():
-        if hasattr(metric, "_labelnames") and not isinstance(metric, type):
-            (family,) = metric.describe()
+        if hasattr(metric, "_labelnames"):
+            (family,) = metric.collect()
             name = family.name + "_total" * (family.type == "counter")
             labels = ", ".join(map(code, metric._labelnames))
             yield code(name), family.type, labels, family.documentation

@@ -48,7 +48,7 @@ spec:
             failureThreshold: 6
           resources:
             requests: {cpu: 4, memory: 6Gi}
-            limits: {memory: 6Gi}
+            limits: {memory: 10Gi}  # the ONNX engine's export needs the most
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
