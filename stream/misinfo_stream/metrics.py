@@ -27,22 +27,29 @@ _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 
 class BulkHistogram(Collector):
     """Takes a batch's values at once; `Histogram.observe` would cost microseconds a post."""
 
-    def __init__(self, name: str, documentation: str, buckets: Sequence[float]) -> None:
-        self._name, self._documentation = name, documentation
+    def __init__(
+        self, name: str, documentation: str, buckets: Sequence[float], *labels: str
+    ) -> None:
+        self._name, self._documentation, self._labelnames = name, documentation, labels
         self._bounds = np.array([*buckets, np.inf])
-        self._counts = np.zeros(len(self._bounds), np.int64)
-        self._sum = 0.0
+        self._counts: dict[tuple[str, ...], NDArray[np.intp]] = {}
+        self._sums: dict[tuple[str, ...], float] = {}
+        if not labels:
+            self.observe(np.empty(0))
         REGISTRY.register(self)
 
-    def observe(self, values: NDArray[np.float64]) -> None:
-        buckets = np.searchsorted(self._bounds, values)
-        self._counts += np.bincount(buckets, minlength=len(self._bounds))
-        self._sum += float(values.sum())
+    def observe(self, values: NDArray[np.float64], *labels: str) -> None:
+        """With no values, it starts the series at 0."""
+        counts = np.bincount(np.searchsorted(self._bounds, values), minlength=len(self._bounds))
+        self._counts[labels] = self._counts.get(labels, 0) + counts
+        self._sums[labels] = self._sums.get(labels, 0) + float(values.sum())
 
     def collect(self) -> Iterator[HistogramMetricFamily]:
-        bounds = map(floatToGoString, self._bounds)
-        buckets = list(zip(bounds, self._counts.cumsum().tolist(), strict=True))
-        yield HistogramMetricFamily(self._name, self._documentation, buckets, self._sum)
+        family = HistogramMetricFamily(self._name, self._documentation, labels=self._labelnames)
+        for labels, counts in self._counts.items():
+            buckets = zip(map(floatToGoString, self._bounds), counts.cumsum().tolist(), strict=True)
+            family.add_metric(labels, list(buckets), self._sums[labels])
+        yield family
 
 
 def _counter(name: str, documentation: str, *labels: str) -> Counter:
@@ -61,6 +68,14 @@ RECORDS = _counter(
     "misinfo_records_total",
     "Records whose outputs are confirmed: scored, skipped, ignored or dead.",
     "outcome",
+)
+VERDICTS = _counter("misinfo_verdicts_total", "Confirmed verdicts, skipped ones too.")
+SKIPPED = _counter(
+    "misinfo_skipped_verdicts_total", "Verdicts with no score: empty or language.", "reason"
+)
+TRUNCATED = _counter("misinfo_truncated_verdicts_total", "Verdicts on a text not read to its end.")
+SCORES = BulkHistogram(
+    "misinfo_score", "The scores of confirmed verdicts.", [n / 10 for n in range(1, 11)], "task"
 )
 FLAGS = _counter("misinfo_flags_total", "Posts that a task flagged.", "task")
 DEAD_LETTERS = _counter("misinfo_dead_letters_total", "Dead letters, by their kind.", "kind")
@@ -91,6 +106,10 @@ REFUSED_WRITES = _counter(
 )
 
 LAG = _gauge("misinfo_lag_records", "Offsets of a partition that are not yet judged.", "partition")
+OLDEST = _gauge(
+    "misinfo_oldest_unjudged_age_seconds",
+    "Since the timestamp of the oldest record that is next to be judged in its partition.",
+)
 PAUSED = _gauge(
     "misinfo_partition_paused", "1 while a partition is paused for unreadable records.", "partition"
 )
@@ -99,5 +118,7 @@ READY = _gauge("misinfo_ready", "1 while /readyz answers 200.")
 
 MODEL = _gauge("misinfo_model_info", "The model that serves each task.", "task", "model")
 ENGINE = _gauge("misinfo_engine_info", "The engine in use.", "engine", "device", "precision")
+THRESHOLD = _gauge("misinfo_threshold", "The score at which a task flags.", "task")
+GPU_MEMORY = _gauge("misinfo_gpu_memory_bytes", "In use on the GPU, by any process.", "device")
 RELOADS = _counter("misinfo_reloads_total", "Reloads of the models: ok or failed.", "result")
 RELOAD_FAILED = _gauge("misinfo_reload_failed", "1 if the latest reload failed.")

@@ -18,7 +18,7 @@ def test_the_position_is_always_the_first_unconfirmed_record(start, fetches, dat
     for steps, markers in fetches:
         offsets = list(accumulate(steps, initial=end - 1))[1:]
         end = (offsets[-1] + 1 if offsets else end) + markers
-        ledger.open(offsets, end)
+        ledger.open({offset: 7 * offset for offset in offsets}, end)
         unconfirmed |= set(offsets)
         shuffled = data.draw(st.permutations(sorted(unconfirmed)))
         for offset in shuffled[: data.draw(st.integers(0, len(shuffled)))]:
@@ -27,6 +27,7 @@ def test_the_position_is_always_the_first_unconfirmed_record(start, fetches, dat
             unconfirmed.remove(offset)
             positions.append(ledger.position)
         assert ledger.position == min(unconfirmed, default=end)
+        assert ledger.timestamp == (7 * min(unconfirmed) if unconfirmed else -1)
         assert ledger.settled == (not unconfirmed)
     assert positions == sorted(positions)
     ledger.confirm(unconfirmed)
@@ -35,14 +36,14 @@ def test_the_position_is_always_the_first_unconfirmed_record(start, fetches, dat
 
 def test_an_unconfirmed_first_chunk_is_not_skipped_by_a_later_one():
     ledger = Ledger(0)
-    ledger.open([0, 1], 2)
-    ledger.open([2, 3], 4)
+    ledger.open({0: -1, 1: -1}, 2)
+    ledger.open({2: -1, 3: -1}, 4)
     ledger.confirm([2, 3])
     assert ledger.position == 0
 
 
 def test_only_positions_that_moved_are_committed_again():
     assignment = Assignment([0, 1], {0: Ledger(5), 1: Ledger(7)}, committed={0: 5, 1: 7})
-    assignment.ledgers[1].open([7, 8, 9], 10)
+    assignment.ledgers[1].open({7: -1, 8: -1, 9: -1}, 10)
     assignment.ledgers[1].confirm([7])
     assert assignment.uncommitted() == {1: 8}

@@ -50,6 +50,7 @@ class StandIn:
     token_budget: int = 16384
     seconds_a_post: float = 0.0
     memory: int = 1 << 60  # tokens; a larger batch does not fit
+    gpu_bytes: int | None = None
     broken: bool = False
     seconds_to_load: float = 0.0
     batches: list[int] = field(default_factory=lambda: [0])  # posts in the latest ones
@@ -58,7 +59,11 @@ class StandIn:
         time.sleep(self.seconds_to_load)
         self.tasks = (Task(TASK, self.model_id, ("fake", "real"), ("fake",), 0.5, self.is_example),)
         self.engine = SimpleNamespace(
-            name="stand-in", device="cpu", precision="fp32", token_budget=self.token_budget
+            name="stand-in",
+            device="cpu" if self.gpu_bytes is None else "cuda",
+            precision="fp32",
+            token_budget=self.token_budget,
+            memory_bytes=lambda: self.gpu_bytes,
         )
 
     @classmethod

@@ -34,6 +34,8 @@ class Engine(Protocol):
     @property
     def token_budget(self) -> int: ...
 
+    def memory_bytes(self) -> int | None: ...
+
 
 class Model(Protocol):
     """`prepare` is called on one thread while `run` and `decide` are called on another."""

@@ -5,12 +5,16 @@ import time
 from collections import Counter, defaultdict
 from itertools import groupby
 from operator import attrgetter
+from typing import get_args
 
 import numpy as np
 
+from misinfo_model.judgement import Skip
+from misinfo_model.records import Fault
 from misinfo_stream import metrics
-from misinfo_stream.pipeline.record import Outcome
+from misinfo_stream.pipeline.record import Outcome, Verdict
 from misinfo_stream.pipeline.routing import route
+from misinfo_stream.pipeline.scoring import POISON
 from misinfo_stream.pipeline.stages import Pipeline
 from misinfo_stream.worker.dead_share import WINDOW, DeadShare
 from misinfo_stream.worker.health import Health, Wait
@@ -36,8 +40,14 @@ class Delivery:
         self._dead_shares: dict[int, DeadShare] = defaultdict(
             lambda: DeadShare(settings.max_dead_share)
         )
+        # Prometheus sees no increase in a series' first sample, so each starts at 0.
         for outcome in ("scored", "skipped", "ignored", "dead"):
             metrics.RECORDS.labels(outcome)
+        for reason in get_args(Skip):
+            metrics.SKIPPED.labels(reason)
+        for kind in (*Fault, POISON):
+            metrics.DEAD_LETTERS.labels(kind)
+        metrics.OLDEST.set_function(self._oldest_age)
 
     async def run(self) -> None:
         """Whatever was judged during one write goes out together in the next."""
@@ -60,6 +70,11 @@ class Delivery:
         while self._pauses:
             self._health.end(self._pauses.pop())
         metrics.PAUSED.clear()
+
+    def _oldest_age(self) -> float:
+        ledgers = self.assignment.ledgers.values() if self.assignment else ()
+        ages = [time.time() - each.timestamp / 1000 for each in ledgers if each.timestamp >= 0]
+        return max([0, *ages])
 
     async def _deliver(self, judged: list[Outcome], assignment: Assignment) -> None:
         runs: list[tuple[int, list[Outcome]]] = []
@@ -96,12 +111,22 @@ class Delivery:
 def _count(outcomes: list[Outcome], names: Counter[str]) -> None:
     for name, records in names.items():
         metrics.RECORDS.labels(name).inc(records)
-    verdicts = [verdict for outcome in outcomes for verdict in outcome.verdicts]
-    for task, flags in Counter([task for verdict in verdicts for task in verdict.flags]).items():
-        metrics.FLAGS.labels(task).inc(flags)
+    _count_verdicts([verdict for outcome in outcomes for verdict in outcome.verdicts])
     if names["dead"]:
         for kind, letters in Counter(o.letter.kind for o in outcomes if o.letter).items():
             metrics.DEAD_LETTERS.labels(kind).inc(letters)
     stamps = np.array([_timestamp(outcome) for outcome in outcomes if outcome.verdicts], float)
     # A producer's clock may be ahead of ours, and a record may have no timestamp.
     metrics.VERDICT_LATENCY.observe(np.maximum(0, time.time() - stamps[stamps >= 0] / 1000))
+
+
+def _count_verdicts(verdicts: list[Verdict]) -> None:
+    metrics.VERDICTS.inc(len(verdicts))
+    metrics.TRUNCATED.inc(sum([verdict.truncated for verdict in verdicts]))
+    for reason, skipped in Counter([each.skipped for each in verdicts if each.skipped]).items():
+        metrics.SKIPPED.labels(reason).inc(skipped)
+    for task, flags in Counter([task for verdict in verdicts for task in verdict.flags]).items():
+        metrics.FLAGS.labels(task).inc(flags)
+    scores = [verdict.scores for verdict in verdicts]
+    for task in set[str]().union(*scores):
+        metrics.SCORES.observe(np.array([each[task] for each in scores if task in each]), task)

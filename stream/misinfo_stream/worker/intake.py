@@ -85,10 +85,11 @@ class Intake:
                 self._assignment.committed[partition] = start
             self._assignment.ledgers[partition] = Ledger(start)
             self._client.seek(address, start)
+            metrics.PAUSED.labels(partition)
 
     async def _fetch(self) -> list[Record]:
         records: list[Record] = []
-        offsets: dict[int, list[int]] = {partition: [] for partition in self._partitions}
+        timestamps: dict[int, dict[int, int]] = {partition: {} for partition in self._partitions}
         self._client.pause(*(self._partitions[partition] for partition in self._assignment.paused))
         size = 0
         while size < QUEUE_BYTES:
@@ -102,13 +103,13 @@ class Intake:
                     Record(r.value, r.key, KafkaSource(topic, partition, r.offset, r.timestamp))
                     for r in fetched
                 ]
-                offsets[partition] += [r.offset for r in fetched]
+                timestamps[partition] |= {r.offset: r.timestamp for r in fetched}
                 records += new
                 size += weigh(new)
         for partition, ledger in self._assignment.ledgers.items():
             # The client's position is past transaction markers and aborted records too.
             ledger.open(
-                offsets[partition], await self._client.position(self._partitions[partition])
+                timestamps[partition], await self._client.position(self._partitions[partition])
             )
         return records
 
@@ -138,7 +139,7 @@ class Intake:
             log.error(message, place, offset, extra={"event": "offsets_reset"})
             while not ledger.settled and address.partition not in self._assignment.paused:
                 await asyncio.sleep(0.05)  # offsets in a ledger only grow
-        ledger.open([], first)
+        ledger.open({}, first)
 
     async def _beginning(self, address: TopicPartition) -> int:
         return int((await self._ask(lambda: self._client.beginning_offsets([address])))[address])

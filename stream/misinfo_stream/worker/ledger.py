@@ -1,7 +1,7 @@
 """Which offsets may be committed: those before the first record whose outputs are unconfirmed."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 
@@ -10,11 +10,11 @@ class Ledger:
 
     def __init__(self, start: int) -> None:
         self.fetched = start  # where the next fetch begins
-        self._open: dict[int, None] = {}  # an ordered set
+        self._open: dict[int, int] = {}  # offset -> timestamp, in order
 
-    def open(self, offsets: Iterable[int], fetched: int) -> None:
+    def open(self, timestamps: Mapping[int, int], fetched: int) -> None:
         """Records that were fetched, in order. Any other offset before `fetched` holds none."""
-        self._open.update(dict.fromkeys(offsets))
+        self._open.update(timestamps)
         self.fetched = fetched
 
     def confirm(self, offsets: Iterable[int]) -> None:
@@ -29,6 +29,11 @@ class Ledger:
     def position(self) -> int:
         """The offset to commit."""
         return next(iter(self._open), self.fetched)
+
+    @property
+    def timestamp(self) -> int:
+        """Of the first unconfirmed record, in milliseconds; -1 if there is none, or it has none."""
+        return next(iter(self._open.values()), -1)
 
 
 @dataclass

@@ -5,6 +5,8 @@ import gc
 import logging
 from collections.abc import Callable
 
+import numpy as np
+
 from misinfo_model.errors import MisinfoError
 from misinfo_stream import metrics
 from misinfo_stream.logs import first_line
@@ -22,10 +24,15 @@ def announce(model: Model) -> None:
     engine = model.engine
     metrics.MODEL.clear()
     metrics.ENGINE.clear()
+    metrics.THRESHOLD.clear()
     metrics.ENGINE.labels(engine.name, engine.device, engine.precision).set(1)
+    if engine.memory_bytes() is not None:
+        metrics.GPU_MEMORY.labels(engine.device).set_function(lambda: engine.memory_bytes() or 0)
     for task in model.tasks:
         metrics.MODEL.labels(task.name, task.model_id).set(1)
+        metrics.THRESHOLD.labels(task.name).set(task.threshold)
         metrics.FLAGS.labels(task.name)
+        metrics.SCORES.observe(np.empty(0), task.name)
     log.info(
         "serving %s on %s (%s, %s)",
         ", ".join(f"{t.name} {t.model_id} at threshold {t.threshold:.3g}" for t in model.tasks),
