@@ -5,8 +5,10 @@ The audit reads the topics with librdkafka, so it shares no client with the work
 
 import json
 import time
+from array import array
 from collections import Counter, defaultdict
 from contextlib import suppress
+from hashlib import sha256
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 
@@ -77,6 +79,9 @@ class Audit:
         self._read_to = {}
         self._owed = {}  # (partition, offset) -> the output topics that must answer it
         self._answers = defaultdict(Counter)  # output topic -> (partition, offset) -> times
+        self._truths = defaultdict(
+            lambda: array("q")
+        )  # partition -> offset -> what is due, hashed
         self.records = 0
         self.published = 0
 
@@ -103,13 +108,13 @@ class Audit:
         return {p.partition: self._range(p)[1] for p in self._partitions(topic or self.topic)}
 
     def check(self):
-        """Fails if any offset is committed ahead of its outputs. True at any moment, if ever."""
+        """Fails if an output is wrong, or a commit is ahead of one. True at any moment, if ever."""
         committed = self.committed()  # first: an output read later can only be in its favour
-        for topic in self._outputs:
-            for message in self.read(topic):
-                self._take_answer(topic, message)
+        claims = [self._take_answer(t, message) for t in self._outputs for message in self.read(t)]
         for message in self.read(self.topic):
             self._take_record(message)
+        wrong = [place for place, *claim in claims if self._truth(*place) not in (0, *claim)]
+        assert not wrong, f"{len(wrong)} outputs do not match their records, such as {wrong[0]}"
         self._owed = {
             place: topics
             for place, topics in self._owed.items()
@@ -129,6 +134,7 @@ class Audit:
         answered = self.answers("scored").keys() | self.answers("dead").keys()
         assert len(answered) == self.records, "there are outputs for records that need none"
         assert not self.answers("scored").keys() & self.answers("dead").keys()
+        assert self.answers("flagged").keys() <= self.answers("scored").keys()
 
     def answers(self, output):
         return self._answers[f"{self.topic}.{output}"]
@@ -168,18 +174,40 @@ class Audit:
         is_bad = (message.key() or b"").startswith(b"bad")
         self._owed[message.partition(), message.offset()] = (dead,) if is_bad else topics
         self.records += 1
+        if is_bad:
+            truth = _letter_hash(message.key(), sha256(value).hexdigest())
+        else:
+            # A post without the marker is not one of ours, and may be meant for a real model.
+            flagged = FLAG.encode() in value if MARKER.encode() in value else None
+            truth = hash((message.key() or _id_without_key(message), flagged))
+        truths = self._truths[message.partition()]
+        truths.extend([0] * (message.offset() - len(truths)) + [truth])
+
+    def _truth(self, partition, offset):
+        """0 where the audit saw no record. `finish` fails if such a place has an output."""
+        truths = self._truths[partition]
+        return truths[offset] if offset < len(truths) else 0
 
     def _take_answer(self, topic, message):
+        """Its record's place, followed by the truths with which it agrees."""
         headers = dict(message.headers() or ())
         assert not any(MARKER.encode() in value for value in headers.values())
         if topic.endswith(".dead"):
             source = json.loads(headers["misinfo-source"])
+            digest = headers.get("misinfo-sha256", b"").decode()
+            claim = [_letter_hash(message.key(), digest or sha256(message.value()).hexdigest())]
         else:
             assert MARKER.encode() not in message.value()
             verdict = json.loads(message.value())
             assert verdict["id"].encode() == message.key()
+            assert verdict.get("scores") or verdict.get("skipped"), "a verdict has no scores"
+            assert verdict["flagged"] or topic.endswith(".scored"), "a flag is not flagged"
             source = verdict["source"]
-        self._answers[topic][source["partition"], source["offset"]] += 1
+            claim = [hash((message.key(), flagged)) for flagged in (verdict["flagged"], None)]
+        assert source["topic"] == self.topic
+        place = source["partition"], source["offset"]
+        self._answers[topic][place] += 1
+        return place, *claim
 
     def _partitions(self, topic):
         def ask():
@@ -189,6 +217,16 @@ class Audit:
 
     def _range(self, place):
         return _patiently(lambda: self._client.get_watermark_offsets(place, timeout=5))
+
+
+def _letter_hash(key, digest):
+    return hash((key and key[:1024], digest))  # all of a key that an abridged letter keeps
+
+
+def _id_without_key(message):
+    with suppress(ValueError, LookupError, TypeError):
+        return str(json.loads(message.value())["id"]).encode()
+    return f"{message.topic()}:{message.partition()}:{message.offset()}".encode()
 
 
 def _patiently(ask):
