@@ -1,4 +1,5 @@
 import pytest
+from kafka.errors import CorruptRecordError
 
 from misinfo_model.errors import InputError, MisinfoError
 from misinfo_stream.kafka import clients
@@ -51,6 +52,29 @@ def test_reading_passes_over_an_aborted_transaction_at_the_end(apache, topic):
             producer.send(topic, value).get()
             end()
     assert [record.value for record in read_topic(connection, topic)] == [b"kept"]
+
+
+@pytest.mark.parametrize("codec", [None, "gzip"])
+def test_a_header_name_that_is_not_utf8_is_read(apache, topic, codec):
+    class Mangled(str):
+        def encode(self, *_):
+            return b"a\xff"
+
+    connection = Connection(apache.address)
+    ensure_topics(connection, [topic], partitions=1)
+    with clients.producer(connection, compression_type=codec) as producer:
+        for name in ("before", Mangled("x"), "after"):
+            producer.send(topic, b"\xff" * 500, headers=[(name, b"\xfe")])
+        producer.flush()
+    assert [(r.value, r.headers) for r in read_topic(connection, topic)] == [
+        (b"\xff" * 500, [(name, b"\xfe")]) for name in ("before", "a\ufffd", "after")
+    ]
+
+
+def test_a_corrupt_batch_is_reported_without_its_bytes(embedded):
+    with pytest.raises(MisinfoError) as caught, clients.consumer(Connection(embedded.address)):
+        raise CorruptRecordError("Found invalid record structure: m4rk3r")
+    assert "corrupt" in str(caught.value) and "m4rk3r" not in str(caught.value)
 
 
 def test_a_record_that_the_broker_refuses_fails_the_publication(apache, topic):

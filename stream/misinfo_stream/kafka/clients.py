@@ -5,9 +5,10 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import AuthorizationError, KafkaError
+from kafka.errors import AuthorizationError, CorruptRecordError, KafkaError
 
 from misinfo_model.errors import MisinfoError
+from misinfo_stream.kafka import header_names
 from misinfo_stream.kafka.connection import Connection
 from misinfo_stream.kafka.reach import reach
 
@@ -33,6 +34,7 @@ def consumer(connection: Connection, **options: Any) -> AbstractContextManager[K
         "isolation_level": "read_committed",
         "fetch_max_wait_ms": 100,
     }
+    header_names.read_leniently()
     return _client(KafkaConsumer, connection, defaults | options)
 
 
@@ -45,6 +47,12 @@ def _client(kind: type, connection: Connection, options: dict[str, Any]) -> Iter
     try:
         with kind(**settings) as client:
             yield client
+    except CorruptRecordError:
+        # Its own text can quote the records.
+        raise MisinfoError(
+            f"Kafka at {connection.brokers} found or sent a corrupt record batch. "
+            "Look for the cause in the broker's log."
+        ) from None
     except KafkaError as error:
         remedy = (
             "Grant this user the permission; docs/kafka.md lists what each command needs."
