@@ -71,6 +71,15 @@ def test_a_missing_posts_topic_is_named(apache, topic):
     assert list(failures(doctor(topic, "--brokers", apache.address))) == [f"topic {topic}"]
 
 
+def test_a_compacted_dead_topic_fails_but_compacted_verdicts_do_not(apache, topic):
+    connection, compacted = Connection(apache.address), {"cleanup.policy": "compact"}
+    fill(connection, topic)
+    ensure_topics(connection, [f"{topic}.dead", f"{topic}.scored"], configs=compacted)
+    failed = failures(doctor(topic, "--brokers", apache.address))
+    assert list(failed) == [f"topic {topic}.dead"]
+    assert "cleanup.policy=delete" in failed[f"topic {topic}.dead"]
+
+
 def test_a_damaged_model_is_found_even_with_no_broker(closed_address, topic, tiny_model, tmp_path):
     damaged = shutil.copytree(tiny_model, tmp_path / "model")
     with next(damaged.glob("*.safetensors")).open("ab") as weights:

@@ -10,7 +10,14 @@ from misinfo_stream.doctor.finding import Finding
 from misinfo_stream.kafka import clients
 from misinfo_stream.kafka.connection import Connection
 from misinfo_stream.kafka.reach import Cluster
-from misinfo_stream.kafka.topics import Presence, TopicState, creation_refusals, describe_topics
+from misinfo_stream.kafka.topics import (
+    Presence,
+    TopicState,
+    creation_refusals,
+    describe_topics,
+    why_letters_are_unsafe,
+)
+from misinfo_stream.pipeline.routing import Topics
 
 _COORDINATOR_SECONDS = 15
 # To a newer request, a broker withholds the permissions on a group that does not exist yet.
@@ -38,17 +45,19 @@ def check_connection(connection: Connection, cluster: Cluster) -> Iterator[Findi
 
 
 def check_topics(
-    connection: Connection, cluster: Cluster, topic: str, outputs: list[str]
+    connection: Connection, cluster: Cluster, topic: str, outputs: Topics
 ) -> Iterator[Finding]:
     with clients.admin(connection) as admin:
-        states = describe_topics(admin, [topic, *outputs])
+        states = describe_topics(admin, [topic, *outputs.names])
         yield _topic(topic, states[topic], "Read")
-        for name in outputs:
+        for name in outputs.names:
             state = states[name]
             if state.presence is Presence.MISSING and cluster.has_admin_api:
                 yield _missing_output(admin, name, state)
             elif state.presence is Presence.MISSING:
                 yield Finding("ok", f"topic {name}", "the worker will create it")
+            elif name == outputs.dead and (why := why_letters_are_unsafe(connection, name)):
+                yield Finding("fail", f"topic {name}", why)
             else:
                 yield _topic(name, state, "Write")
 

@@ -43,7 +43,7 @@ class Examination:
             yield Finding("skip", "topics", "they, the group and the records need a connection")
             return []
         yield from check_connection(connection, cluster)
-        checks = check_topics(connection, cluster, self.topic, self.outputs.names)
+        checks = check_topics(connection, cluster, self.topic, self.outputs)
         topics = list(_or_failure("topics", checks))
         yield from topics
         yield from _or_failure("group", check_group(connection, cluster, self.group))

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from kafka import KafkaAdminClient, errors
+from kafka.admin import ConfigResource
 
 from misinfo_model.errors import InputError, MisinfoError
 from misinfo_stream.kafka import clients
 from misinfo_stream.kafka.connection import Connection
 from misinfo_stream.kafka.reach import reach
+from misinfo_stream.pipeline.routing import Topics
 
 _READY_MS = 30_000
 
@@ -86,6 +88,28 @@ def ensure_topics(
                     producer.partitions_for(name)
         admin.wait_for_topics(missing, _READY_MS)
         return missing
+
+
+def ensure_outputs(connection: Connection, outputs: Topics) -> list[str]:
+    """As `ensure_topics`, but it refuses a dead topic that would lose letters."""
+    created = ensure_topics(connection, outputs.names)
+    if why := why_letters_are_unsafe(connection, outputs.dead):
+        raise MisinfoError(f"The topic {outputs.dead} cannot hold dead letters: {why}")
+    return created
+
+
+def why_letters_are_unsafe(connection: Connection, topic: str) -> str | None:
+    """None too if the topic is missing, or this user may not read its settings."""
+    if not reach(connection).has_admin_api:
+        return None
+    with clients.admin(connection) as admin:
+        answer = admin.describe_configs([ConfigResource("TOPIC", topic)], config_filter="all")
+    if "compact" not in answer["topic"][topic].get("cleanup.policy", {}).get("value", ""):
+        return None
+    return (
+        "it is compacted, which refuses letters with no key and deletes those that share one. "
+        "Set cleanup.policy=delete on it."
+    )
 
 
 def creation_refusals(
