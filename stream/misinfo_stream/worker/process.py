@@ -10,7 +10,7 @@ from typing import NoReturn
 import faust
 
 from misinfo_model.errors import MisinfoError
-from misinfo_stream.kafka.topics import ensure_topics
+from misinfo_stream.kafka.topics import ensure_outputs
 from misinfo_stream.logs import start_logging
 from misinfo_stream.pipeline.stages import Pipeline
 from misinfo_stream.worker import models
@@ -32,7 +32,7 @@ FAREWELL = 2.0  # seconds to tell the group that we are gone; else it finds out 
 def run_worker(settings: Settings, load: models.Loader) -> NoReturn:
     """Raises `MisinfoError` if the cluster or an output topic cannot be had."""
     start_logging()
-    if created := ensure_topics(settings.connection, settings.outputs.names):
+    if created := ensure_outputs(settings.connection, settings.outputs):
         log.info("created %s", ", ".join(created), extra={"event": "topics_created"})
     failure = asyncio.new_event_loop().run_until_complete(_Worker(settings, load).run())
     if failure:
