@@ -10,13 +10,16 @@ from misinfo_model.features.compiler import current_table
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.network.encoder import Encoder
 from misinfo_model.network.fused import Network
+from misinfo_model.network.heads import Head
 from misinfo_model.terminal import progress_bars
 from misinfo_model.text.tokens import Tokenizer
+from misinfo_model.text.windows import Windows
 from misinfo_train import frozen
 from misinfo_train.corpus import Corpus
 from misinfo_train.recipes import adapter_model
 from misinfo_train.recipes.catalogue import recipe_for
 from misinfo_train.recipes.learner import Material
+from misinfo_train.recipes.ridge import fit_ridge
 from misinfo_train.recipes.tuning import Tuning
 from tests.backbones import TEXTS
 
@@ -101,3 +104,20 @@ def test_the_papers_recipe_has_its_published_settings():
     assert (paper.learning_rate, paper.dropout, paper.adapter_drop) == (1e-4, 0.1, 10)
     assert paper.design.adapter_layers == tuple(range(1, 25))
     assert (paper.design.pooled_layers, paper.design.windows) == ((24,), 1)
+
+
+def test_a_posts_stretches_average_to_its_embedding(tiny_backbone):
+    _, material = prepare(tiny_backbone, "best", True)
+    windows = Windows(np.arange(5, 213), np.array([200, 5, 3]))
+    wholes, stretches = frozen.embeddings(material.backbone, (2,), windows, 5, material.progress)
+    np.testing.assert_allclose(stretches.mean(1), wholes, atol=1e-5)
+    assert stretches.std(1).min() > 0
+
+
+def test_the_ridge_leans_away_from_what_varies_within_posts():
+    targets = np.arange(10) % 2
+    embeddings = np.repeat(targets[:, None], 2, 1).astype(np.float32)  # two equally good columns
+    head, noise = Head(2, 0, 2), np.array([[3, 0], [-3, 0]], np.float32)
+    fit_ridge(head, embeddings, embeddings[:, :0], targets, np.array([0.5, 0.5]), noise)
+    noisy, steady = head.out.weight[1].tolist()
+    assert steady > 10 * noisy > 0

@@ -20,7 +20,7 @@ from misinfo_model.network.backbone import Backbone
 from misinfo_model.network.encoder import Encoder
 from misinfo_model.network.heads import pool
 from misinfo_model.prepared import Floats
-from misinfo_model.text.windows import Ints, Windows
+from misinfo_model.text.windows import Ints, Windows, starts_of
 
 
 def hardware() -> EngineSpec:
@@ -46,16 +46,25 @@ def layer_states(
 
 
 def embeddings(
-    backbone: Backbone, layers: tuple[int, ...], windows: Windows, progress: Progress
-) -> Floats:
-    """[texts, width], pooled over `layers`."""
-    pooled = np.empty((len(windows.sizes), backbone.shape().hidden_size), np.float32)
+    backbone: Backbone, layers: tuple[int, ...], windows: Windows, parts: int, progress: Progress
+) -> tuple[Floats, Floats]:
+    """Pooled over `layers`: [texts, width], and [texts, parts, width] for its stretches."""
+    wholes = np.empty((len(windows.sizes), backbone.shape().hidden_size), np.float32)
+    stretches = np.empty((len(wholes), parts, wholes.shape[1]), np.float32)
+
+    def pooled(states: list[Tensor], owners: Ints, sizes: Ints) -> Floats:
+        on_device = (torch.from_numpy(array).to(states[0].device) for array in (owners, sizes))
+        return pool([states[n] for n in layers], *on_device).cpu().numpy()
+
     for texts, pack, states in layer_states(backbone, max(layers), windows, progress):
-        owners, sizes = (
-            torch.from_numpy(a).to(states[0].device) for a in (pack.owners, pack.sizes)
-        )
-        pooled[texts] = pool([states[n] for n in layers], owners, sizes).cpu().numpy()
-    return pooled
+        wholes[texts] = pooled(states, pack.owners, pack.sizes)
+        within = pack.places - starts_of(pack.sizes)[pack.owners]
+        owners = (pack.owners * parts + within * parts // pack.sizes[pack.owners]).astype(np.int64)
+        sizes = np.bincount(owners, minlength=len(texts) * parts)
+        found = pooled(states, owners, np.maximum(sizes, 1)).reshape(len(texts), parts, -1)
+        # A text with fewer tokens than parts stands in for its empty ones.
+        stretches[texts] = np.where(sizes.reshape(-1, parts, 1), found, wholes[texts, None])
+    return wholes, stretches
 
 
 def token_states(

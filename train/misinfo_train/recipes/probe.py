@@ -14,6 +14,9 @@ from misinfo_train.recipes.learner import Fit, Material, fit_scale
 from misinfo_train.recipes.ridge import fit_ridge
 from misinfo_train.selection import select_features
 
+_PARTS = 5
+_NOISE_SAMPLE = 200  # rows
+
 
 @dataclass(frozen=True)
 class Probing:
@@ -27,9 +30,15 @@ class Probing:
 class Prober:
     def __init__(self, design: Design, material: Material) -> None:
         self._design, self._material = design, material
-        self._embeddings = frozen.embeddings(
-            material.backbone, design.pooled_layers, material.corpus.windows, material.progress
+        self._embeddings, self._noise = frozen.embeddings(
+            material.backbone,
+            design.pooled_layers,
+            material.corpus.windows,
+            _PARTS,
+            material.progress,
         )
+        # A post's stretches share its label, so how they differ from it is no evidence of one.
+        self._noise -= self._embeddings[:, None]
 
     def fit(self, rows: Ints, validation: Ints | None = None) -> Fit:
         labels = self._material.labels
@@ -38,7 +47,8 @@ class Prober:
         branch = Branch(self._design, self._embeddings.shape[1], len(columns), labels)
         equal = np.full(labels, 1 / labels)
         fit_scale(branch.head.feature_scale, features[:, columns])
-        fit_ridge(branch.head, self._embeddings[rows], features[:, columns], targets, equal)
+        noise = np.concatenate(self._noise[rows[:: 1 + len(rows) // _NOISE_SAMPLE]])
+        fit_ridge(branch.head, self._embeddings[rows], features[:, columns], targets, equal, noise)
         return Fit(branch, columns, equal, rows, rows[:0])
 
     @torch.no_grad()
