@@ -10,6 +10,7 @@ import pytest
 
 from tests.system import stand_in
 from tests.system.audit import Audit, post
+from tests.system.planted import planted
 from tests.system.workers import Worker
 
 SLOW = {"seconds_a_post": 0.001, "token_budget": 2000}
@@ -59,7 +60,7 @@ def test_a_kill_during_the_very_first_batch_loses_nothing(audit):
 
 def test_a_worker_frozen_past_its_session_is_replaced_and_comes_back(audit):
     audit.publish(4000)
-    with Worker(audit.address, audit.topic, "--stall-timeout", 2, **SLOW) as frozen:
+    with Worker(audit.address, audit.topic, **SLOW) as frozen:
         frozen.wait_records(500)
         frozen.signal(signal.SIGSTOP)
         with Worker(audit.address, audit.topic) as other:
@@ -68,6 +69,40 @@ def test_a_worker_frozen_past_its_session_is_replaced_and_comes_back(audit):
             other.wait_for(lambda: len(other.partitions) == 2, "the frozen one to rejoin")
             audit.publish(500)
             audit.finish(frozen)
+
+
+def test_a_freeze_longer_than_the_stall_timeout_is_not_blamed_on_the_model(audit):
+    audit.publish(1500)
+    options = {"session_timeout": None, **SLOW}
+    with Worker(audit.address, audit.topic, "--stall-timeout", 2, **options) as worker:
+        worker.wait_records(100)
+        worker.signal(signal.SIGSTOP)
+        time.sleep(2.5)  # it would exit after a freeze of 14 s
+        worker.signal(signal.SIGCONT)
+        audit.finish(worker)
+
+
+def test_sigterm_tries_its_last_commit_again(audit):
+    audit.publish(100)
+    with Worker(audit.address, audit.topic, **planted("only commit fails once")) as worker:
+        worker.wait_records(100)
+        assert worker.stop() == 0
+        assert worker.events("kafka_error")
+    assert sum(audit.committed().values()) == 100
+
+
+def test_sigterm_exits_1_when_the_group_refuses_its_last_commit(audit):
+    audit.publish(100)
+    options = {"session_timeout": 2, **planted("commits only at the end")}
+    with Worker(audit.address, audit.topic, **options) as frozen:
+        frozen.wait_records(100)
+        frozen.signal(signal.SIGSTOP)
+        with Worker(audit.address, audit.topic) as other:
+            other.wait_event("assigned")
+            frozen.signal(signal.SIGTERM)
+            frozen.signal(signal.SIGCONT)
+            assert frozen.wait_exit() == 1
+        assert "without the last commit" in frozen.events("failed")[0]["message"]
 
 
 def test_sigterm_with_a_slow_model_and_a_deep_backlog_exits_0_and_repeats_nothing(audit):

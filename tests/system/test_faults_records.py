@@ -38,6 +38,25 @@ def test_aborted_posts_get_no_verdict_and_a_last_marker_leaves_no_lag(apache, to
         worker.wait_for(lambda: worker.metric("misinfo_lag_records") == 0, "no lag")
 
 
+def test_an_open_transaction_shows_as_lag_and_as_a_wait(apache, topic):
+    with (
+        Audit(apache.address, topic, partitions=1) as audit,
+        Worker(apache.address, topic, "--stall-timeout", 1) as worker,
+    ):
+        audit.publish(10)
+        client = producer(apache.address, **{"transactional.id": topic})
+        client.init_transactions(60)
+        client.begin_transaction()
+        send(client, topic, [post("open")])
+        audit.publish(100)
+        worker.wait_not_ready(f"an open transaction holds {topic}[0] at offset 10")
+        worker.wait_for(lambda: worker.metric("misinfo_lag_records") == 101, "the lag")
+        client.commit_transaction(60)
+        worker.wait_for(lambda: audit.committed() == {0: 112}, "a commit past the marker")
+        audit.finish(worker)
+        worker.wait_ready()
+
+
 def test_the_gaps_of_a_compacted_topic_stall_no_commit(apache, topic):
     compacted = {"cleanup.policy": "compact", "segment.ms": "50", "min.cleanable.dirty.ratio": "0"}
     with Audit(apache.address, topic, 1, compacted) as audit:

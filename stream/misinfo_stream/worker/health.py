@@ -59,7 +59,7 @@ class Health:
             self.end(wait)
 
     def reasons(self) -> list[str]:
-        return [wait.reason for wait in self._waits if wait.overdue]
+        return list(dict.fromkeys(wait.reason for wait in self._waits if wait.overdue))
 
     async def report(self) -> None:
         """Logs each overdue wait, again now and then, and the moment at which all is well."""

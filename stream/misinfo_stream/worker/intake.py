@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError, KafkaTimeoutError, OffsetOutOfRangeError
 
 from misinfo_model.errors import MisinfoError
@@ -14,7 +14,8 @@ from misinfo_stream import metrics
 from misinfo_stream.logs import first_line
 from misinfo_stream.pipeline.record import KafkaSource, Record
 from misinfo_stream.pipeline.stages import QUEUE_BYTES, Chunk, weigh
-from misinfo_stream.worker.health import Health
+from misinfo_stream.worker.consumer import Consumer, are_different_topics
+from misinfo_stream.worker.health import Health, Wait
 from misinfo_stream.worker.ledger import Assignment, Ledger
 from misinfo_stream.worker.supervision import Supervisor
 
@@ -31,7 +32,7 @@ LAG_INTERVAL = 1.0  # seconds
 class Intake:
     def __init__(
         self,
-        client: AIOKafkaConsumer,
+        client: Consumer,
         topic: str,
         assignment: Assignment,
         health: Health,
@@ -40,7 +41,14 @@ class Intake:
         self._client, self._topic, self._assignment = client, topic, assignment
         self._health, self._supervisor = health, supervisor
         self._partitions = {p: TopicPartition(topic, p) for p in assignment.partitions}
+        # A spare worker asks about one partition, only to know that the broker is there.
+        self._asked = list(self._partitions.values()) or [TopicPartition(topic, 0)]
         self._ran_dry = False  # whether a fetch lately took all that the client had
+        self._high_water: dict[TopicPartition, int] = {}
+        self._held: dict[tuple[int, int], Wait] = {}  # by (partition, offset)
+
+    async def identify_topic(self) -> None:
+        self._assignment.topic_id = await self._topic_id()
 
     async def read(self, emit: Emit) -> None:
         await self._find_starts()
@@ -53,19 +61,37 @@ class Intake:
             if records:
                 await emit(Chunk(records, self._assignment.withdrawn))
 
+    async def watch_topic(self) -> None:
+        """Follows its high-water marks. If it is made anew, this assignment must end."""
+        while not are_different_topics(await self._topic_id(), self._assignment.topic_id):
+            self._high_water = await self._ask(lambda: self._client.high_water_marks(self._asked))
+            await asyncio.sleep(LAG_INTERVAL)
+        message = "%s was deleted and made anew; reading it from its beginning"
+        log.error(message, self._topic, extra={"event": "offsets_reset"})
+        self._client.rejoin()
+
     async def watch_lag(self, stall_timeout: float) -> None:
         """Also notices a broker that is away, and a partition that has records but yields none."""
-        # A spare worker asks about one partition, only to know that the broker is there.
-        asked = list(self._partitions.values()) or [TopicPartition(self._topic, 0)]
+        try:
+            await self._watch_lag(stall_timeout)
+        finally:
+            self._note_held([], stall_timeout)
+
+    async def _watch_lag(self, stall_timeout: float) -> None:
         starved: Counter[tuple[int, int]] = Counter()  # (partition, offset) -> rounds
         while True:
-            ends = await self._ask(lambda: self._client.end_offsets(asked))
-            behind = []
+            marks = self._high_water  # older than `ends`, so only a transaction puts them higher
+            ends = await self._ask(lambda: self._client.end_offsets(self._asked))
+            behind, held = [], []
             for partition, ledger in self._assignment.ledgers.items():
                 end = ends[self._partitions[partition]]
-                metrics.LAG.labels(partition).set(max(0, end - ledger.position))
+                mark = marks.get(self._partitions[partition], end)
+                metrics.LAG.labels(partition).set(max(0, max(mark, end) - ledger.position))
+                if end < mark:
+                    held.append((partition, end))
                 if ledger.fetched < end and partition not in self._assignment.paused:
                     behind.append((partition, ledger.fetched))
+            self._note_held(held, stall_timeout)
             starved = Counter({place: starved[place] + self._ran_dry for place in behind})
             self._ran_dry = False
             for (partition, offset), rounds in starved.items():
@@ -75,6 +101,19 @@ class Intake:
                         f"has arrived for {stall_timeout:g} s; check its leader's log"
                     )
             await asyncio.sleep(LAG_INTERVAL)
+
+    def _note_held(self, places: list[tuple[int, int]], patience: float) -> None:
+        for place in self._held.keys() - places:
+            self._health.end(self._held.pop(place))
+        for partition, offset in places - self._held.keys():
+            reason = (
+                f"an open transaction holds {self._topic}[{partition}] at offset {offset}; "
+                "every later post waits until its producer commits or aborts it"
+            )
+            self._held[partition, offset] = self._health.begin(reason, patience)
+
+    async def _topic_id(self) -> str:
+        return await self._ask(lambda: self._client.topic_id(self._asked[0]))
 
     async def _find_starts(self) -> None:
         for partition, address in self._partitions.items():

@@ -43,6 +43,7 @@ class Assignment:
     partitions: list[int]
     ledgers: dict[int, Ledger] = field(default_factory=dict)  # once their starts are known
     committed: dict[int, int] = field(default_factory=dict)
+    topic_id: str = ""  # known before the first fetch, and a part of each commit
     paused: set[int] = field(default_factory=set)
     withdrawn: threading.Event = field(default_factory=threading.Event)
 

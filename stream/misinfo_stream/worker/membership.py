@@ -5,10 +5,12 @@ import logging
 from collections.abc import Iterable
 from contextlib import suppress
 
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka import ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import CommitFailedError, KafkaError
 
+from misinfo_model.errors import MisinfoError
 from misinfo_stream import metrics
+from misinfo_stream.worker.consumer import Consumer
 from misinfo_stream.worker.delivery import Delivery
 from misinfo_stream.worker.health import Health, Wait
 from misinfo_stream.worker.intake import Emit, Intake
@@ -31,7 +33,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     ) -> None:
         self._settings, self._delivery, self._health = settings, delivery, health
         self.supervisor = supervisor
-        self.client = AIOKafkaConsumer(
+        self.client = Consumer(
             **settings.connection.aiokafka_settings(),
             group_id=settings.group,
             enable_auto_commit=False,
@@ -64,8 +66,14 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         self._delivery.assignment = assignment
         settings = self._settings
         intake = Intake(self.client, settings.topic, assignment, self._health, self.supervisor)
+
+        async def read() -> None:
+            await intake.identify_topic()
+            await intake.read(self._emit)
+
         work = (
-            intake.read(self._emit),
+            read(),
+            intake.watch_topic(),
             intake.watch_lag(settings.stall_timeout),
             self._keep_committing(assignment),
         )
@@ -106,17 +114,30 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             self._delivery.forget()
             metrics.LAG.clear()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._commit(assignment), last_commit)
+                async with asyncio.timeout(last_commit):
+                    while await self._commit(assignment) and assignment.uncommitted():
+                        await asyncio.sleep(COMMIT_INTERVAL)
+            if self._leaving and assignment.uncommitted():
+                self.supervisor.fail(
+                    MisinfoError(
+                        f"group {self._settings.group} moved on without the last commit; "
+                        "the next worker will repeat what is uncommitted"
+                    )
+                )
 
     async def _keep_committing(self, assignment: Assignment) -> None:
         while True:
             await asyncio.sleep(COMMIT_INTERVAL)
             await self._commit(assignment)
 
-    async def _commit(self, assignment: Assignment) -> None:
+    async def _commit(self, assignment: Assignment) -> bool:
+        """False if the group has refused, so that it is no use to try again."""
         if not (positions := assignment.uncommitted()):
-            return
-        offsets = {TopicPartition(self._settings.topic, p): at for p, at in positions.items()}
+            return True
+        offsets = {
+            TopicPartition(self._settings.topic, partition): (offset, assignment.topic_id)
+            for partition, offset in positions.items()
+        }
         try:
             with (
                 self._health.waiting(f"waiting to commit for group {self._settings.group}"),
@@ -126,7 +147,9 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         except CommitFailedError:
             message = "the group moved on before a commit, so some verdicts will be repeated"
             log.warning(message, extra={"event": "commit_refused"})
+            return False
         except KafkaError as error:
             self.supervisor.stumble(error)
         else:
             assignment.committed |= positions
+        return True

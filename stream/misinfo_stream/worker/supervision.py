@@ -68,7 +68,10 @@ class Supervisor:
 
 
 async def watch_for_hangs(scorer: Scorer, timeout: float) -> None:
-    """Counts ticks rather than time, so that a process that was frozen does not blame its model."""
+    """Counts ticks rather than time, so that a process that was frozen does not blame its model.
+
+    The last resort below does count time, so a freeze that outlasts it ends the worker on thawing.
+    """
     ticks: Counter[tuple[str, float]] = Counter()
     while True:
         # A hang that holds the GIL stops this loop too. This timer needs no GIL, and exits with 1.
