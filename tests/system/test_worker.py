@@ -80,12 +80,23 @@ def test_a_worker_killed_in_mid_stream_and_started_again_loses_no_post(broker, t
             audit.finish(worker)
 
 
-def test_it_creates_its_output_topics_and_waits_visibly_for_its_input(apache, topic):
-    connection = Connection(apache.address)
-    with Worker(apache.address, topic) as worker:
+@pytest.fixture(params=["embedded", "apache"])
+def auto_creating(request):
+    """A broker that creates any topic that a client lets it, as Kafka does by default."""
+    if request.param == "embedded":
+        yield request.getfixturevalue("embedded")
+    else:
+        new_apache = request.getfixturevalue("new_apache")
+        with new_apache(settings={"auto.create.topics.enable": "true"}) as kafka:
+            yield kafka
+
+
+def test_it_creates_its_output_topics_and_waits_visibly_for_its_input(auto_creating, topic):
+    connection = Connection(auto_creating.address)
+    with Worker(auto_creating.address, topic) as worker:
         worker.wait_not_ready(f"topic {topic} does not exist")
         ensure_topics(connection, [topic])
-        send(producer(apache.address), topic, [post("p", "[flag]")])
+        send(producer(auto_creating.address), topic, [post("p", "[flag]")])
         worker.wait_records(1)
     assert [record.key for record in read_topic(connection, f"{topic}.flagged")] == [b"p"]
 

@@ -3,20 +3,23 @@
 Faust's own consumer is slower than a GPU, and commits records that were never handled.
 This one leaves fetching to `intake` and commits to the ledger, so Faust acknowledges nothing.
 
-Whatever depends on the insides of Faust or aiokafka is in this module, and
-tests/stream/test_transport.py fails when an upgrade moves them.
+Whatever depends on the insides of Faust or aiokafka is in this module or in `consumer`, and
+tests/stream/test_transport.py and the fault tests fail when an upgrade moves them.
 """
 
 import asyncio
 import logging
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, ClassVar
 
+import aiokafka.client
 import faust
 import mode
 from aiokafka import AIOKafkaConsumer
 from aiokafka.consumer import fetcher
 from aiokafka.errors import KafkaError
+from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.record import default_records, memory_records
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from faust.app import base
@@ -151,6 +154,10 @@ def raise_hidden_errors(client: AIOKafkaConsumer) -> None:
             cause = whereabouts(error.__cause__ or error) if error else "cancelled"
             raise MisinfoError(f"the Kafka client has stopped ({cause}); start the worker again")
     client._coordinator.check_errors()
+
+
+# aiokafka lets a broker create any topic that it asks about, a mistyped one too.
+aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
 
 
 # Two kinds of record at which aiokafka would stop for good, and every worker with it.
