@@ -8,6 +8,7 @@ import pytest
 
 from tests.system import stand_in
 from tests.system.audit import Audit, post
+from tests.system.planted import planted
 from tests.system.workers import Worker
 
 
@@ -70,6 +71,19 @@ def test_sighup_swaps_the_model_under_load_and_a_bad_folder_leaves_the_old_one(a
             "misinfo_model_info", model="new"
         )
         assert (worker.metric("misinfo_assignments_total"), audit.repeats) == (1, 0)
+
+
+def test_a_reload_that_hangs_is_reported_and_the_next_sighup_works(audit):
+    with Worker(audit.address, audit.topic, **planted("reloads have a second")) as worker:
+        worker.wait_ready().behave(seconds_to_load=600)
+        worker.signal(signal.SIGHUP)
+        worker.wait_event("reloading")
+        assert "took over 1 s" in worker.wait_event("reload_failed")["message"]
+        assert worker.metric("misinfo_reload_failed") == 1
+        worker.behave(model_id="new")
+        worker.signal(signal.SIGHUP)
+        worker.wait_for(lambda: worker.metric("misinfo_model_info", model="new"), "the new model")
+        assert (worker.metric("misinfo_reload_failed"), worker.stop()) == (0, 0)
 
 
 def test_sighup_checks_a_real_folder_before_it_serves_it(audit, tiny_model, train_tiny, tmp_path):

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 Loader = Callable[[], Model]
 
 RETIREMENT = 10.0  # seconds; by then the batches that the old models prepared are done
+RELOAD_TIMEOUT = 900.0  # seconds; a load for a GPU compiles for minutes
 
 
 def announce(model: Model) -> None:
@@ -49,8 +51,9 @@ async def reload_when(asked: asyncio.Event, load: Loader, pipeline: Pipeline) ->
         metrics.RELOADS.labels(result)
     while await asked.wait():
         asked.clear()
+        log.info("reloading the models", extra={"event": "reloading"})
         try:
-            pipeline.model = await asyncio.to_thread(load)
+            pipeline.model = await _load_in_time(load)
         except Exception as error:
             metrics.RELOADS.labels("failed").inc()
             metrics.RELOAD_FAILED.set(1)
@@ -62,6 +65,20 @@ async def reload_when(asked: asyncio.Event, load: Loader, pipeline: Pipeline) ->
             metrics.RELOAD_FAILED.set(0)
             announce(pipeline.model)
             asyncio.get_running_loop().call_later(RETIREMENT, freeze_heap)
+
+
+async def _load_in_time(load: Loader) -> Model:
+    # A load that hangs keeps its thread, so it must not take one of those that the pipeline needs.
+    thread = ThreadPoolExecutor(1)
+    loading = asyncio.wrap_future(thread.submit(load))
+    thread.shutdown(wait=False)
+    await asyncio.wait([loading], timeout=RELOAD_TIMEOUT)
+    if loading.cancel():
+        raise MisinfoError(
+            f"loading took over {RELOAD_TIMEOUT:g} s; check the folders and the device, "
+            "then send SIGHUP again"
+        )
+    return loading.result()
 
 
 def freeze_heap() -> None:
