@@ -42,14 +42,17 @@ def cut_to_fit(value: Any, size: int) -> Any:
     return text[: max(size // 6 - 1, 0)] + "…"
 
 
+def field_names(document: dict[str, Any]) -> list[str]:
+    return list(filter(_SCHEMA_KEY.fullmatch, islice(document, 200)))
+
+
 def field_paths(document: dict[str, Any]) -> Iterator[str]:
-    """The paths of the top two levels, the first level first."""
-    keys = list(filter(_SCHEMA_KEY.fullmatch, islice(document, 200)))
+    """The top two levels, the first first. Never list them: an inner key is often a user's word."""
+    keys = field_names(document)
     yield from keys
     for key in keys:
         if isinstance(document[key], dict):
-            inner = filter(_SCHEMA_KEY.fullmatch, islice(document[key], 200))
-            yield from (f"{key}.{name}" for name in inner)
+            yield from (f"{key}.{name}" for name in field_names(document[key]))
 
 
 def listing(names: Iterable[str]) -> str:

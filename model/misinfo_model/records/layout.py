@@ -8,7 +8,14 @@ from typing import Any, Self
 from misinfo_model.errors import InputError
 from misinfo_model.records.columns import role_of
 from misinfo_model.records.document import parse
-from misinfo_model.records.fields import cut_to_fit, field_paths, find, listing, title_beside
+from misinfo_model.records.fields import (
+    cut_to_fit,
+    field_names,
+    field_paths,
+    find,
+    listing,
+    title_beside,
+)
 from misinfo_model.records.limits import MAX_KEPT_BYTES
 from misinfo_model.records.platforms import bluesky, mastodon, reddit, twitter
 from misinfo_model.records.platforms.entry import Entry, Reader
@@ -115,7 +122,7 @@ class Layout:
         else:
             problem = f"the field `{field}` is missing or null"
         found = (
-            f" (fields found: {listing(field_paths(record))})" if isinstance(record, dict) else ""
+            f" (fields found: {listing(field_names(record))})" if isinstance(record, dict) else ""
         )
         return UnreadableRecord(Fault.NO_TEXT, f"{problem}{found}: {self._advice(record)}")
 
@@ -127,10 +134,14 @@ class Layout:
             if name != self.name and _is_a_platforms(paths) and _knows(read, record):
                 return f"use --layout {name}"
         plain = "--layout plain with " if self._read else ""
-        for path in paths:
+        for path in filter(_may_be_shown, paths):
             if role_of(path.rpartition(".")[2]) == "text" and isinstance(find(record, path), str):
                 return f"use {plain}--text-field {path}"
         return "name the text's field with --text-field, or the platform with --layout"
+
+
+def _may_be_shown(path: str) -> bool:
+    return "." not in path or all(map(str.isidentifier, path.split(".")))
 
 
 def _is_a_platforms(paths: list[str]) -> bool:

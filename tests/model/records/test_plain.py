@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from misinfo_model.errors import InputError
-from misinfo_model.records import Fault, Layout, Post, UnreadableRecord, limits
+from misinfo_model.records import Fault, Layout, LayoutName, Post, UnreadableRecord, limits
 
 
 def decode(record, **options):
@@ -137,9 +137,18 @@ def test_large_kept_fields_are_cut_and_the_post_is_still_scored():
 
 def test_a_missing_text_names_the_fields_and_the_option():
     assert str(refusal({"id": 1, "item": {"body": "secret"}})) == (
-        "the field `text` is missing or null (fields found: id, item, item.body): "
-        "use --text-field item.body"
+        "the field `text` is missing or null (fields found: id, item): use --text-field item.body"
     )
+
+
+@pytest.mark.parametrize("name", LayoutName)
+def test_a_refusal_shows_no_nested_key(name):
+    record = {"text": None, "mentions": {"@m4rk3r": 1, "@body": "a"}, "words": {"m4rk3r": 1}}
+
+    reason = str(refusal(record, name=name))
+
+    assert "(fields found: text, mentions, words)" in reason
+    assert "m4rk3r" not in reason and "@" not in reason
 
 
 def test_an_empty_field_option_is_bad_usage():

@@ -189,7 +189,7 @@ def test_the_wrong_layout_names_the_fields_and_the_right_one(right, wrong):
         decode(wrong, RECORDS[right])
 
     reason = str(caught.value)
-    assert f"fields found: {next(iter(RECORDS[right]))}, " in reason
+    assert f"(fields found: {', '.join(RECORDS[right])})" in reason
     assert reason.endswith(f"use --layout {right}")
     assert RAIN not in reason
 
