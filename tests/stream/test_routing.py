@@ -67,6 +67,11 @@ def test_an_abridged_letter_holds_the_start_the_hash_and_the_source():
         dead_letters.original(letter.key, letter.value, letter.headers)
 
 
+def test_a_letter_with_nothing_to_cut_is_not_marked_as_abridged():
+    [letter] = routed(b"x" * 1024, b"k" * 1024)["dead"]
+    assert dead_letters.abridge(letter) == letter
+
+
 def test_a_verdict_is_never_abridged():
     [verdict] = routed(b'{"text": "[flag]"}')["flagged"]
     assert dead_letters.abridge(verdict) == verdict

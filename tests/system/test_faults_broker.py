@@ -32,6 +32,20 @@ def test_it_waits_visibly_for_a_broker_that_is_down_and_then_carries_on(new_apac
             assert worker.stop() == 0  # nothing is uncommitted, so it needs no broker to stop
 
 
+def test_a_broker_that_is_restarted_in_order_costs_no_post(new_apache, topic):
+    with new_apache() as kafka, Audit(kafka.address, topic) as audit:
+        audit.publish(4000)
+        with Worker(kafka.address, topic, **SLOW) as worker:
+            worker.wait_records(200)
+            kafka.stop()
+            assert "shut down completely" in kafka.nodes[0].log.read_text()
+            kafka.start()
+            audit.check()
+            audit.publish(500)
+            audit.finish(worker)
+            worker.wait_ready()
+
+
 @pytest.mark.soak
 def test_each_leader_of_three_can_be_lost_in_turn(new_apache, topic):
     with (
@@ -67,6 +81,20 @@ def test_nothing_is_committed_while_an_output_topic_refuses_writes(apache, topic
             worker.wait_ready()
 
 
+def test_a_letter_stays_whole_when_its_topic_refused_everything_for_a_while(apache, topic):
+    dead, values = f"{topic}.dead", [b"{" * 3000, b"{"]
+    with Audit(apache.address, topic, 1) as audit, Worker(apache.address, topic) as worker:
+        cluster.limit_messages(apache.address, dead, 100)
+        worker.wait_ready()
+        audit.publish((b"bad", value) for value in values)
+        worker.wait_for(lambda: worker.metric("misinfo_refused_writes_total") >= 6, "refusals")
+        cluster.limit_messages(apache.address, dead, cluster.DEFAULT_MESSAGE_LIMIT)
+        audit.finish(worker)
+        letters = audit.messages("dead")
+    assert [letter.value() for letter in letters] == values
+    assert not any("misinfo-sha256" in dict(letter.headers()) for letter in letters)
+
+
 def test_an_output_topic_that_is_deleted_is_waited_for(apache, topic):
     with Audit(apache.address, topic) as audit, Worker(apache.address, topic) as worker:
         worker.wait_ready()
@@ -76,6 +104,15 @@ def test_an_output_topic_that_is_deleted_is_waited_for(apache, topic):
         worker.wait_not_ready(f"{topic}.dead")
         ensure_topics(Connection(apache.address), [f"{topic}.dead"])
         audit.finish(worker)
+
+
+def test_a_compacted_dead_topic_is_refused_at_the_start(apache, topic):
+    compacted = {"cleanup.policy": "compact,delete"}
+    ensure_topics(Connection(apache.address), [f"{topic}.dead"], configs=compacted)
+    with Worker(apache.address, topic) as worker:
+        assert worker.wait_exit() == 1
+        [line] = worker.log.splitlines()
+    assert f"{topic}.dead" in line and "cleanup.policy=delete" in line
 
 
 def test_offsets_deleted_before_they_were_read_are_reported(apache, topic):

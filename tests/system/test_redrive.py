@@ -102,7 +102,7 @@ def test_later_runs_try_only_new_letters_and_those_still_dead(topics, topic):
 def test_letters_that_hold_no_whole_record_of_this_topic_are_named_and_left(topics, topic):
     bare = Message(None, body(""))
     topics.bury(
-        dead_letters.abridge(letter(topic, 0, body(""))), bare, letter("other", 0, body(""))
+        dead_letters.abridge(letter(topic, 0, body("x" * 2000))), bare, letter("other", 0, body(""))
     )
     result = topics.redrive("--text-field", "body")
     assert (result.returncode, topics.scored()) == (3, [])

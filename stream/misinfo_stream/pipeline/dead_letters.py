@@ -27,9 +27,9 @@ def message(record: Record, letter: DeadLetter) -> Message:
 
 
 def abridge(letter: Message) -> Message:
-    """The start of a letter that is too large for its topic. Any other message stays as it is."""
+    """The start of a letter. A verdict, or a letter with nothing to cut, is returned itself."""
     names = dict(letter.headers)
-    if KIND not in names or SHA256 in names:
+    if KIND not in names or max(len(letter.key or b""), len(letter.value)) <= ABRIDGED_BYTES:
         return letter
     whole = [
         (SHA256, hashlib.sha256(letter.value).hexdigest().encode()),

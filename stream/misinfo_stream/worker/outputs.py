@@ -20,7 +20,7 @@ BATCH_BYTES = 256 * 1024
 LARGEST_MESSAGE = 16 * 1024 * 1024  # far above this, a broker hangs up instead of refusing
 REQUEST_TIMEOUT_MS = 15_000  # after this a silent broker is dropped, and its successor sought
 LIMIT_MEMORY = 60.0  # seconds; someone may raise a topic's limit
-LONGEST_BACKOFF = 2.0  # seconds
+SHORTEST_BACKOFF, LONGEST_BACKOFF = 0.05, 2.0  # seconds
 
 
 class Outputs:
@@ -32,19 +32,22 @@ class Outputs:
 
     async def connect(self) -> AIOKafkaProducer:
         if self._producer is None:
-            self._producer = AIOKafkaProducer(
-                **self._connection.aiokafka_settings(),
-                enable_idempotence=True,
-                request_timeout_ms=REQUEST_TIMEOUT_MS,
-            )
+            self._producer = self._new_producer()
             await self._producer.start()
         return self._producer
+
+    def _new_producer(self) -> AIOKafkaProducer:
+        return AIOKafkaProducer(
+            **self._connection.aiokafka_settings(),
+            enable_idempotence=True,
+            request_timeout_ms=REQUEST_TIMEOUT_MS,
+        )
 
     async def write(self, messages: dict[str, list[Message]]) -> None:
         """Returns once every in-sync replica has every message, and never before."""
         if not messages:
             return
-        backoff = 0.05
+        backoff, left = SHORTEST_BACKOFF, 0
         with (
             self._health.waiting(f"waiting to write to {', '.join(messages)}") as wait,
             metrics.STAGE_SECONDS.labels("write").time(),
@@ -55,8 +58,9 @@ class Outputs:
                     wait.reason = f"cannot write to {topic} ({first_line(error)}); trying again"
                 # A failed batch has used up its sequence numbers, so this producer is spent.
                 await self._disconnect()
+                before, left = left, sum(map(len, messages.values()))
+                backoff = min(2 * backoff, LONGEST_BACKOFF) if left == before else SHORTEST_BACKOFF
                 await asyncio.sleep(backoff)
-                backoff = min(2 * backoff, LONGEST_BACKOFF)
 
     async def _disconnect(self) -> None:
         producer, self._producer = self._producer, None
@@ -100,10 +104,23 @@ class Outputs:
             except (MessageSizeTooLargeError, RecordListTooLargeError):
                 self._too_large[topic] = min(size, self._too_large[topic])
                 asyncio.get_running_loop().call_later(LIMIT_MEMORY, self._forget_limit, topic)
+                if count == 1 and (abridged := abridge(lane[0])) is not lane[0]:
+                    await self._send_at_once(topic, partition, abridged)
+                    del lane[0]
                 raise
             if size >= self._too_large[topic]:
                 self._forget_limit(topic)
             del lane[:count]
+
+    async def _send_at_once(self, topic: str, partition: int, message: Message) -> None:
+        """On a producer of its own: by the next round, the topic might take the whole letter."""
+        producer = self._new_producer()
+        try:
+            await producer.start()
+            batch = _batch_of([message], BATCH_BYTES)
+            await (await producer.send_batch(batch, topic, partition=partition))
+        finally:
+            await producer.stop()
 
     def _forget_limit(self, topic: str) -> None:
         self._too_large.pop(topic, None)
@@ -111,7 +128,7 @@ class Outputs:
 
 def _fill(lane: list[Message], too_large: int) -> BatchBuilder:
     batch = _batch_of(lane, min(BATCH_BYTES, too_large // 2))
-    return batch if batch.size() < too_large else _batch_of([abridge(lane[0])], BATCH_BYTES)
+    return batch if batch.size() < LARGEST_MESSAGE else _batch_of([abridge(lane[0])], BATCH_BYTES)
 
 
 def _batch_of(messages: list[Message], size: int) -> BatchBuilder:
