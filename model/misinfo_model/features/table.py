@@ -100,7 +100,9 @@ class FeatureTable:
 
 def _check(features: tuple[Feature, ...], arrays: Arrays) -> None:
     for name, array in arrays._asdict().items():
-        (element,) = get_args(get_args(Arrays.__annotations__[name])[1])
+        element = Arrays.__annotations__[name]
+        while get_args(element):  # how deep NDArray nests its element type varies with numpy
+            element = get_args(element)[-1]
         if array.ndim != 1 or array.dtype != element:
             raise ValueError(f"{name} has the wrong type")
     columns, words, states = len(features), len(arrays.word_keys), len(arrays.state_gaps)
