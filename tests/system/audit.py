@@ -4,6 +4,7 @@ The audit reads the topics with librdkafka, so it shares no client with the work
 """
 
 import json
+import re
 import time
 from array import array
 from collections import Counter, defaultdict
@@ -79,9 +80,7 @@ class Audit:
         self._read_to = {}
         self._owed = {}  # (partition, offset) -> the output topics that must answer it
         self._answers = defaultdict(Counter)  # output topic -> (partition, offset) -> times
-        self._truths = defaultdict(
-            lambda: array("q")
-        )  # partition -> offset -> what is due, hashed
+        self._truths = defaultdict(lambda: array("q"))  # partition -> offset -> what is due, hashed
         self.records = 0
         self.published = 0
 
@@ -177,9 +176,7 @@ class Audit:
         if is_bad:
             truth = _letter_hash(message.key(), sha256(value).hexdigest())
         else:
-            # A post without the marker is not one of ours, and may be meant for a real model.
-            flagged = FLAG.encode() in value if MARKER.encode() in value else None
-            truth = hash((message.key() or _id_without_key(message), flagged))
+            truth = hash((message.key() or _id_without_key(message), FLAG.encode() in value))
         truths = self._truths[message.partition()]
         truths.extend([0] * (message.offset() - len(truths)) + [truth])
 
@@ -203,7 +200,10 @@ class Audit:
             assert verdict.get("scores") or verdict.get("skipped"), "a verdict has no scores"
             assert verdict["flagged"] or topic.endswith(".scored"), "a flag is not flagged"
             source = verdict["source"]
-            claim = [hash((message.key(), flagged)) for flagged in (verdict["flagged"], None)]
+            # A real model's id is a hash, and only the stand-in's flags can be foretold.
+            is_real = any(re.fullmatch("[0-9a-f]{12}", name) for name in verdict["models"].values())
+            flags = (True, False) if is_real else (verdict["flagged"],)
+            claim = [hash((message.key(), flagged)) for flagged in flags]
         assert source["topic"] == self.topic
         place = source["partition"], source["offset"]
         self._answers[topic][place] += 1
