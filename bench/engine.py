@@ -38,7 +38,7 @@ from misinfo_train.request import DEFAULT_BACKBONE
 GPU = torch.cuda.is_available()
 DEVICE = "cuda" if GPU else "cpu"
 GPU_TARGET = 1.6
-STOCK_BATCHES = (64, 128, 256, 512) if GPU else (8, 16, 32, 64)
+STOCK_BATCHES = (64, 128, 256, 512) if GPU else (16, 32, 64, 128)
 STOCK_PRECISIONS = ("fp16", "bf16") if GPU else ("bf16", "fp32")
 
 
@@ -63,7 +63,7 @@ def stock_runs(backbone, branch, windows):
         outputs = []
         for batch in batches:
             ids = batch.to(DEVICE)
-            mask = ids != padding
+            mask = (ids != padding).long()
             states = model(input_ids=ids, attention_mask=mask).last_hidden_state
             pooled = (states * mask[..., None]).sum(1, dtype=torch.float32) / mask.sum(1, True)
             outputs.append(head(pooled, pooled[:, :0]).softmax(1))
@@ -100,7 +100,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a file of posts")
     parser.add_argument("--backbone", default=DEFAULT_BACKBONE)
-    parser.add_argument("--posts", type=int, default=8192 if GPU else 256)
+    parser.add_argument("--posts", type=int, default=8192 if GPU else 1024)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--random-weights", action="store_true")
     options = parser.parse_args()
@@ -121,15 +121,14 @@ def main():
         windows = Corpus.of(texts, tokenizer, current_table(), design.windows).windows
         runs = dict([*stock_runs(backbone, branch, windows), *our_runs(backbone, branch, windows)])
 
-    # The first round warms up and gives the scores. Rounds alternate, so drift meets every side.
-    scores = {name: run() for name, run in runs.items()}
-    seconds = {name: [] for name in runs}
-    for _ in range(options.rounds):
+    # The first round warms up. Rounds alternate, so drift meets every side.
+    scores, seconds = {}, {name: [] for name in runs}
+    for _ in range(1 + options.rounds):
         for name, run in runs.items():
             started = time.perf_counter()
-            run()
+            scores[name] = run()
             seconds[name].append(time.perf_counter() - started)
-    rates = {name: len(texts) / np.median(times) for name, times in seconds.items()}
+    rates = {name: len(texts) / np.median(times[1:]) for name, times in seconds.items()}
 
     best = max((name for name in rates if name.startswith("stock")), key=rates.get)
     hardware = torch.cuda.get_device_name() if GPU else f"{torch.get_num_threads()} CPU threads"

@@ -29,6 +29,7 @@ from faust.types import TP, Message
 from faust.types.transports import ConsumerCallback
 
 from misinfo_model.errors import MisinfoError
+from misinfo_stream.kafka.header_names import LenientBuffer
 from misinfo_stream.logs import whereabouts
 from misinfo_stream.pipeline.stages import Chunk
 from misinfo_stream.worker.membership import Membership
@@ -168,19 +169,10 @@ def _is_abort_marker(_: fetcher.PartitionRecords, batch: Any) -> bool:
     return any(ControlRecord.parse(record.key) == ABORT_MARKER for record in batch)
 
 
-class _Lenient(bytearray):
-    def __getitem__(self, index: Any) -> Any:
-        item = super().__getitem__(index)
-        return _Lenient(item) if isinstance(index, slice) else item
-
-    def decode(self, encoding: str = "utf-8", errors: str = "replace") -> str:
-        return super().decode(encoding, errors)
-
-
 class _LenientBatch(default_records._DefaultRecordBatchPy):  # type: ignore[misc]
     def __iter__(self) -> Any:
         super().__iter__()  # unpacks into a new buffer
-        self._buffer: bytearray = _Lenient(self._buffer)
+        self._buffer: bytearray = LenientBuffer(self._buffer)
         return self
 
 
