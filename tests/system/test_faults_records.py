@@ -33,6 +33,8 @@ def test_aborted_posts_get_no_verdict_and_a_last_marker_leaves_no_lag(apache, to
             client.begin_transaction()
             send(client, topic, numbered(range(100 * number, 100 * number + 100)))
             (client.abort_transaction if number % 2 else client.commit_transaction)(60)
+        # The markers, one for each transaction and partition, are written after those calls return.
+        wait_for(lambda: sum(audit.ends().values()) == 600 + 6 * 4, "the last markers")
         audit.finish(worker)
         assert audit.records == 300
         worker.wait_for(lambda: worker.metric("misinfo_lag_records") == 0, "no lag")

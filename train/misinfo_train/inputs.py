@@ -22,7 +22,7 @@ class Inputs:
     def labelled(self, path: Path) -> list[LabelledRow]:
         file = read_labelled(path, self.columns)
         self.account(path, file.left_out, file.unreadable)
-        if file.columns.group:
+        if any(row.group for row in file.rows):
             notes.print(f"{path}: rows are grouped by the column {file.columns.group!r}")
         return file.rows
 
