@@ -12,7 +12,7 @@ _NOTICES = {
     *("undrop", "user_delete", "user_profile_modification", "user_protect", "user_suspend"),
     *("user_undelete", "user_unprotect", "user_unsuspend", "user_withheld", "warning", "withheld"),
 }
-_WHOLE_TEXTS = ("extended_tweet", "note_tweet", "referenced_tweets", "retweeted_status")
+_WHOLE_TEXTS = frozenset({"extended_tweet", "note_tweet", "referenced_tweets", "retweeted_status"})
 
 
 def read(record: Any) -> list[Entry] | None:
@@ -27,7 +27,7 @@ def read(record: Any) -> list[Entry] | None:
 
 def is_shortened(tweet: dict[str, Any]) -> bool:
     """Its `text` is only the start of a whole one that it holds elsewhere."""
-    if tweet.keys().isdisjoint(_WHOLE_TEXTS):
+    if _WHOLE_TEXTS.isdisjoint(tweet):
         return False
     entries = _read_tweet(tweet, {})
     return bool(entries and entries[0].body != unescape(tweet["text"]))
