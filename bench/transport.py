@@ -38,7 +38,11 @@ def measure(audit, posts, pid):
         return done, time.perf_counter(), sum(psutil.Process(pid).cpu_times()[:2])
 
     first = wait_for(lambda: (now := sample())[0] and now, "a first verdict")
-    last = wait_for(lambda: (now := sample())[0] >= posts and now, "the last verdict", 600)
+    last = first
+    while last[0] < posts:
+        assert last[1] - first[1] < 600, "waited ten minutes for the last verdict"
+        time.sleep(0.25)  # each look costs the broker requests, on the cores under test
+        last = sample()
     done, seconds, cpu = (after - before for before, after in zip(first, last, strict=True))
     return done / seconds, 1e6 * cpu / done
 
