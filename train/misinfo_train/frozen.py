@@ -1,11 +1,15 @@
 """One pass through the layers that training leaves alone, by the serving encoder."""
 
+import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from filelock import FileLock
 from numpy.typing import NDArray
 from rich.progress import Progress
 from torch import Tensor
@@ -15,65 +19,115 @@ from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.engines.engine import EngineSpec
 from misinfo_model.engines.packing import Pack, split_by_budget
 from misinfo_model.engines.selection import DTYPES, choose
+from misinfo_model.errors import MisinfoError
 from misinfo_model.network.attention import GroupedAttention
-from misinfo_model.network.backbone import Backbone
+from misinfo_model.network.backbone import WEIGHTS, Backbone
 from misinfo_model.network.encoder import Encoder
 from misinfo_model.network.heads import pool
 from misinfo_model.prepared import Floats
-from misinfo_model.text.windows import Ints, Windows, starts_of
+from misinfo_model.text.windows import Ints, Windows, ranges, starts_of
+from misinfo_train.workspace import digest
+
+Array = NDArray[Any]
+Store = Callable[[Array, Ints, Pack, list[Tensor]], None]
+"""Puts a batch in its place, given its texts, its pack, and its states by layer number."""
 
 
 def hardware() -> EngineSpec:
     return replace(choose(EngineChoice.TORCH, PrecisionChoice.AUTO), compiled=False)
 
 
-def layer_states(
-    backbone: Backbone, depth: int, windows: Windows, progress: Progress
-) -> Iterator[tuple[Ints, Pack, list[Tensor]]]:
-    """For each batch: its texts, its pack, and its tokens' states by layer number."""
-    spec = hardware()
-    encoder = Encoder.load(backbone, depth, spec.device, DTYPES[spec.precision])
-    bar = progress.add_task(f"encoding {len(windows.sizes):,} texts", total=len(windows.ids))
-    for texts in split_by_budget(windows, spec.token_budget):
-        pack = Pack.of(windows[texts])
-        attend = GroupedAttention.over(pack.lengths)
-        ids, positions = (torch.from_numpy(a).to(spec.device) for a in (pack.ids, pack.positions))
-        states = [encoder.embed(ids, positions)]
-        for layer in encoder.layers:
-            states.append(layer(states[-1], attend, None))
-        yield texts, pack, states
-        progress.advance(bar, len(pack.ids))
-
-
 def embeddings(
-    backbone: Backbone, layers: tuple[int, ...], windows: Windows, parts: int, progress: Progress
+    backbone: Backbone,
+    layers: tuple[int, ...],
+    windows: Windows,
+    parts: int,
+    progress: Progress,
+    keep: Path | None = None,
 ) -> tuple[Floats, Floats]:
     """Pooled over `layers`: [texts, width], and [texts, parts, width] for its stretches."""
-    wholes = np.empty((len(windows.sizes), backbone.shape().hidden_size), np.float32)
-    stretches = np.empty((len(wholes), parts, wholes.shape[1]), np.float32)
 
-    def pooled(states: list[Tensor], owners: Ints, sizes: Ints) -> Floats:
-        on_device = (torch.from_numpy(array).to(states[0].device) for array in (owners, sizes))
-        return pool([states[n] for n in layers], *on_device).cpu().numpy()
+    def store(found: Array, texts: Ints, pack: Pack, states: list[Tensor]) -> None:
+        def pooled(owners: Ints, sizes: Ints) -> Floats:
+            on_device = (torch.from_numpy(array).to(states[0].device) for array in (owners, sizes))
+            return pool([states[n] for n in layers], *on_device).cpu().numpy()
 
-    for texts, pack, states in layer_states(backbone, max(layers), windows, progress):
-        wholes[texts] = pooled(states, pack.owners, pack.sizes)
         within = pack.places - starts_of(pack.sizes)[pack.owners]
         owners = (pack.owners * parts + within * parts // pack.sizes[pack.owners]).astype(np.int64)
         sizes = np.bincount(owners, minlength=len(texts) * parts)
-        found = pooled(states, owners, np.maximum(sizes, 1)).reshape(len(texts), parts, -1)
+        stretches = pooled(owners, np.maximum(sizes, 1)).reshape(len(texts), parts, -1)
+        wholes = pooled(pack.owners, pack.sizes)[:, None]
         # A text with fewer tokens than parts stands in for its empty ones.
-        stretches[texts] = np.where(sizes.reshape(-1, parts, 1), found, wholes[texts, None])
-    return wholes, stretches
+        found[texts] = np.hstack([wholes, np.where(sizes.reshape(-1, parts, 1), stretches, wholes)])
+
+    shape = (len(windows.sizes), 1 + parts, backbone.shape().hidden_size)
+    found = _encode(backbone, layers, windows, shape, np.float32, store, progress, keep)
+    return found[:, 0], found[:, 1:]
 
 
 def token_states(
-    backbone: Backbone, depth: int, windows: Windows, progress: Progress
+    backbone: Backbone, depth: int, windows: Windows, progress: Progress, keep: Path | None = None
 ) -> NDArray[np.float16]:
-    """[tokens, width] after layer `depth`. They can outgrow memory, so they lie in a file."""
-    with tempfile.TemporaryFile(dir=cache_folder("activations")) as file:
-        shape = (len(windows.ids), backbone.shape().hidden_size)
-        cached = np.memmap(file, np.float16, "w+", shape=shape)
-    for texts, pack, states in layer_states(backbone, depth, windows, progress):
-        cached[windows.token_places(texts)[pack.places]] = states[-1].half().cpu().numpy()
-    return cached
+    """[tokens, width] after layer `depth`."""
+    starts = starts_of(windows.sizes)
+
+    def store(found: Array, texts: Ints, pack: Pack, states: list[Tensor]) -> None:
+        found[ranges(starts[texts], pack.sizes)[pack.places]] = states[-1].half().cpu().numpy()
+
+    shape = (len(windows.ids), backbone.shape().hidden_size)
+    return _encode(backbone, (depth,), windows, shape, np.float16, store, progress, keep)
+
+
+def _encode(
+    backbone: Backbone,
+    layers: tuple[int, ...],
+    windows: Windows,
+    shape: tuple[int, ...],
+    dtype: type[np.floating[Any]],
+    store: Store,
+    progress: Progress,
+    keep: Path | None,
+) -> Array:
+    """The result can outgrow memory, so it lies in a file. One in `keep` is resumed and reused."""
+    if keep is None:
+        with tempfile.TemporaryDirectory(dir=cache_folder("training")) as folder:
+            return _encode(backbone, layers, windows, shape, dtype, store, progress, Path(folder))
+    spec = hardware()
+    version = backbone.revision or backbone.file(WEIGHTS).stat().st_mtime_ns
+    name = digest(backbone.id, version, spec.precision, layers, shape, windows.ids, windows.sizes)
+    path = keep / f"{name}.states"
+    with FileLock(path.with_suffix(".lock")):
+        # The file ends in the number of tokens encoded. Texts are taken shortest first.
+        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        if not path.exists() and shutil.disk_usage(keep).free < size:
+            raise MisinfoError(
+                f"the activations need {size / 1e9:.1f} GB in {keep}: "
+                "free some space, or set MISINFO_CACHE to a folder on a larger disk"
+            )
+        path.touch(0o600)
+        done = np.memmap(path, np.int64, "r+", offset=size, shape=1)
+        found = np.memmap(path, dtype, "r+", shape=shape)
+        if done[0] < len(windows.ids):
+            encoder = Encoder.load(backbone, max(layers), spec.device, DTYPES[spec.precision])
+            bar = progress.add_task(
+                f"encoding {len(windows.sizes):,} texts", total=len(windows.ids)
+            )
+            reached = 0
+            for texts in split_by_budget(windows, spec.token_budget):
+                reached += int(windows.sizes[texts].sum())
+                if reached > done[0]:
+                    pack = Pack.of(windows[texts])
+                    store(found, texts, pack, _states(encoder, pack))
+                    found.flush()  # a power cut must not leave the count ahead of the states
+                    done[0] = reached
+                progress.update(bar, completed=reached)
+    return np.asarray(found)
+
+
+def _states(encoder: Encoder, pack: Pack) -> list[Tensor]:
+    attend = GroupedAttention.over(pack.lengths)
+    inputs = (torch.from_numpy(a).to(encoder.words.device) for a in (pack.ids, pack.positions))
+    states = [encoder.embed(*inputs)]
+    for layer in encoder.layers:
+        states.append(layer(states[-1], attend, None))
+    return states

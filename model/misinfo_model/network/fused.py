@@ -8,6 +8,7 @@ from misinfo_model.network.attention import Attention
 from misinfo_model.network.design import Design
 from misinfo_model.network.encoder import Adapter, Encoder
 from misinfo_model.network.heads import FusionHead, Head, pool
+from misinfo_model.network.wording import Wording
 
 
 class Branch(nn.Module):
@@ -20,6 +21,7 @@ class Branch(nn.Module):
         self.labels = labels
         self.adapters = nn.ModuleDict({str(n): Adapter(width) for n in design.adapter_layers})
         self.head = {"linear": Head, "fusion": FusionHead}[design.head](width, features, labels)
+        self.wording = Wording(design.wording_buckets, labels) if design.wording_buckets else None
 
     def adapter(self, layer: int) -> nn.Module | None:
         return self.adapters[str(layer)] if layer in self.design.adapter_layers else None
@@ -59,6 +61,8 @@ class Network(nn.Module):
                 states.append(layer(states[-1], attend, branch.adapter(len(states))))
             embedding = pool([states[n] for n in design.pooled_layers], owners, sizes)
             logits = branch.head(embedding, features[:, column : column + branch.features])
+            if branch.wording is not None:
+                logits = logits + branch.wording(ids, positions, owners, sizes)
             probabilities.append(logits.softmax(1))
             column += branch.features
         return probabilities

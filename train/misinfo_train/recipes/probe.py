@@ -38,7 +38,7 @@ class Prober:
             material.progress,
         )
         # A post's stretches share its label, so how they differ from it is no evidence of one.
-        self._noise -= self._embeddings[:, None]
+        self._noise = self._noise - self._embeddings[:, None]
 
     def fit(self, rows: Ints, validation: Ints | None = None) -> Fit:
         labels = self._material.labels
