@@ -5,7 +5,7 @@ from typing import Self
 import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
-from torch.nn.functional import gelu, relu
+from torch.nn.functional import gelu, layer_norm, relu
 
 from misinfo_model.errors import InputError
 from misinfo_model.network.attention import Attention
@@ -26,25 +26,48 @@ class Adapter(nn.Module):
         return change
 
 
+class GeluLinear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        return gelu(super().forward(x))
+
+
+class ResidualNorm(nn.Module):
+    """Adds a sublayer's change to its input, lets an adapter add its own, and normalises."""
+
+    def __init__(self, width: int, eps: float) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(width))
+        self.bias = nn.Parameter(torch.zeros(width))
+        self.eps = eps
+
+    def forward(self, x: Tensor, change: Tensor, adapter: Adapter | None = None) -> Tensor:
+        x = x + change
+        if adapter is not None:
+            x = x + adapter(self._normalise(x))
+        return self._normalise(x)
+
+    def _normalise(self, x: Tensor) -> Tensor:
+        return layer_norm(x, self.weight.shape, self.weight, self.bias, self.eps)
+
+
 class Layer(nn.Module):
+    """Each part is one step that an engine may replace with a faster equal."""
+
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         width = shape.hidden_size
         self.split = (3, shape.num_attention_heads, width // shape.num_attention_heads)
         self.qkv = nn.Linear(width, 3 * width)
         self.mix = nn.Linear(width, width)
-        self.attention_norm = nn.LayerNorm(width, shape.layer_norm_eps)
-        self.up = nn.Linear(width, shape.intermediate_size)
+        self.attention_norm = ResidualNorm(width, shape.layer_norm_eps)
+        self.up = GeluLinear(width, shape.intermediate_size)
         self.down = nn.Linear(shape.intermediate_size, width)
-        self.output_norm = nn.LayerNorm(width, shape.layer_norm_eps)
+        self.output_norm = ResidualNorm(width, shape.layer_norm_eps)
 
     def forward(self, x: Tensor, attend: Attention, adapter: Adapter | None) -> Tensor:
         attended = attend(self.qkv(x).view(-1, *self.split)).flatten(1)  # [tokens, width]
-        x = self.attention_norm(x + self.mix(attended))
-        x = x + self.down(gelu(self.up(x)))
-        if adapter is not None:
-            x = x + adapter(self.output_norm(x))
-        output: Tensor = self.output_norm(x)
+        x = self.attention_norm(x, self.mix(attended))
+        output: Tensor = self.output_norm(x, self.down(self.up(x)), adapter)
         return output
 
 

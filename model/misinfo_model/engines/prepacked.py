@@ -1,0 +1,33 @@
+"""Matrix products on a CPU, with the weights laid out once in the order that oneDNN reads them."""
+
+import torch
+from torch import Tensor, nn
+
+from misinfo_model.network.encoder import Encoder, GeluLinear
+
+_TYPICAL_TOKENS = 512
+"""Only a hint for the layout: a batch may have any size."""
+
+
+class PrepackedLinear(nn.Module):
+    """GELU is applied as each tile of the product is written. No gradient passes through."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight, _TYPICAL_TOKENS)
+        self._bias = linear.bias
+        self._then = ("gelu", [], "none") if isinstance(linear, GeluLinear) else ("none", [], "")
+
+    def forward(self, x: Tensor) -> Tensor:
+        y: Tensor = torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, *self._then)
+        return y
+
+
+def prepack(encoder: Encoder) -> Encoder:
+    """Speeds up an encoder on a CPU in place, and leaves one on a GPU as it is."""
+    if encoder.words.is_cpu and torch.backends.mkldnn.is_available():
+        for layer in encoder.layers:
+            for name, part in layer.named_children():
+                if isinstance(part, nn.Linear):
+                    setattr(layer, name, PrepackedLinear(part))
+    return encoder
