@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 import torch
 
+from misinfo_model.network.design import Design
+from misinfo_model.network.fused import Branch
 from misinfo_train.calibration import Calibration, with_prevalence
 
 EQUAL = np.array([0.5, 0.5])
@@ -41,8 +43,14 @@ def test_at_a_stated_prevalence_scores_average_that_share_of_such_a_stream():
 
 @torch.no_grad()
 def test_folding_into_the_last_layer_gives_the_same_probabilities():
-    layer, x = torch.nn.Linear(4, 3), torch.randn(6, 4)
+    branch = Branch(Design((), (1,), "linear", 1, wording_buckets=11), 4, 0, 3)
+    branch.wording.weights.normal_()
+    x, each = torch.randn(6, 4), torch.arange(6)
+
+    def logits():
+        return branch.head(x, x[:, :0]) + branch.wording(each, 0 * each, each, each)
+
     calibration = Calibration(1.7, np.array([0.3, -1, 0]))
-    expected = calibration.probabilities(layer(x).numpy())
-    calibration.fold_into(layer)
-    np.testing.assert_allclose(layer(x).softmax(1), expected, atol=1e-6)
+    expected = calibration.probabilities(logits().numpy())
+    calibration.fold_into(branch)
+    np.testing.assert_allclose(logits().softmax(1), expected, atol=1e-6)

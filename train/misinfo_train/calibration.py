@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
-from torch import nn
 
+from misinfo_model.network.fused import Branch
 from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import Ints
 
@@ -68,7 +68,10 @@ class Calibration:
         return np.asarray(softmax(self.scale * logits + self.shifts, axis=1), np.float32)
 
     @torch.no_grad()
-    def fold_into(self, layer: nn.Linear) -> None:
+    def fold_into(self, branch: Branch) -> None:
+        layer = branch.head.out
+        if branch.wording is not None:
+            branch.wording.weights *= self.scale
         layer.weight *= self.scale
         layer.bias.mul_(self.scale).add_(torch.from_numpy(self.shifts).to(layer.bias))
 

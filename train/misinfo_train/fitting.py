@@ -70,7 +70,7 @@ def fit_model(request: Request, rows: Partition, progress: Progress) -> Fitted:
     if request.prevalence is not None:
         shares = with_prevalence(shares, rows.labels.is_positive, request.prevalence)
     calibration = Calibration.fit(logits, targets[unseen], fit.shares).shifted(fit.shares, shares)
-    calibration.fold_into(fit.branch.head.out)
+    calibration.fold_into(fit.branch)
 
     prevalence = round(float(shares[rows.labels.is_positive].sum()), DIGITS)
     threshold, reason = 0.5, "a post is flagged when that is likelier right than wrong"

@@ -163,7 +163,7 @@ def _with_new_scores(
     positive = np.isin(model.manifest.labels, model.manifest.positive)
     calibration = calibration.shifted(*(np.where(positive, p, 1 - p) for p in (found, wanted)))
     branch = model.branch(model.backbone.shape().hidden_size)
-    calibration.fold_into(branch.head.out)
+    calibration.fold_into(branch)
     manifest = msgspec.structs.replace(model.manifest, prevalence=round(wanted, 6))
     weights = safetensors.torch.save(branch.state_dict())
     return replace(model, manifest=manifest, weights=weights), calibration.probabilities(logits)
