@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from misinfo_model.errors import InputError
-from misinfo_stream.cli.groups import with_options
+from misinfo_model.option_groups import with_options
 from misinfo_stream.cli.scoring import option
 from misinfo_stream.kafka.security import Mechanism, Sasl, Secret, Tls
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+from misinfo_model.option_groups import with_options
 from misinfo_model.records import Layout, LayoutName
 from misinfo_stream.cli import scoring
 from misinfo_stream.cli.connection import secret
-from misinfo_stream.cli.groups import with_options
 from misinfo_stream.registry.access import Access
 
 

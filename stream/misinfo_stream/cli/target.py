@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from misinfo_model.errors import InputError
+from misinfo_model.option_groups import with_options
 from misinfo_stream.cli.connection import connection_from
-from misinfo_stream.cli.groups import with_options
 
 if TYPE_CHECKING:
     from misinfo_stream.replay.live import Target
