@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from misinfo_model.errors import InputError
 from misinfo_model.records.formats.opening import opened_bytes
+from misinfo_model.whole_file import whole_file
 from misinfo_stream.archive.file import VERSION, Archived, is_archive, read_archive, write_archive
 from misinfo_stream.pipeline.record import KafkaSource
-from misinfo_stream.whole_file import whole_file
 
 # Never write these again: each stands for the archives that users have stored.
 STORED = Path(__file__).with_name("archives")

@@ -9,13 +9,13 @@ from pathlib import Path
 from kafka import KafkaConsumer, TopicPartition
 
 from misinfo_model.errors import InputError
+from misinfo_model.whole_file import whole_file
 from misinfo_stream.archive.file import Archived, write_archive
 from misinfo_stream.kafka import clients
 from misinfo_stream.kafka.connection import Connection
 from misinfo_stream.kafka.reach import reach
 from misinfo_stream.kafka.read import read_offsets, retained_offsets
 from misinfo_stream.pipeline.record import KafkaSource
-from misinfo_stream.whole_file import whole_file
 
 _TURN_BYTES = 2 << 20  # of memory, for each partition
 _RECORD_OVERHEAD = 400  # bytes

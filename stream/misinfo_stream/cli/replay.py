@@ -13,10 +13,10 @@ from misinfo_model.options import Engine, Precision
 from misinfo_model.records import Layout
 from misinfo_model.report_options import AuditSample, FailUnder, Json, Page, Prevalence, Volume
 from misinfo_model.terminal import SOME_UNREADABLE, notes
+from misinfo_model.whole_file import check_destination
 from misinfo_stream.cli import scoring
 from misinfo_stream.cli.layout import with_layout
 from misinfo_stream.cli.target import with_target
-from misinfo_stream.whole_file import check_destination
 
 if TYPE_CHECKING:
     from misinfo_stream.replay.live import Target

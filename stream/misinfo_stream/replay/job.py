@@ -12,6 +12,7 @@ from rich.progress import Progress
 
 from misinfo_model.judgement import Task
 from misinfo_model.terminal import notes, progress_bars
+from misinfo_model.whole_file import whole_file
 from misinfo_report.labels import LabelBook
 from misinfo_report.options import ReportOptions
 from misinfo_report.publish import publish
@@ -24,7 +25,6 @@ from misinfo_stream.replay.recording import Contents, Recording
 from misinfo_stream.replay.results import Result, holds, read_results, write_results
 from misinfo_stream.replay.review import Review
 from misinfo_stream.replay.saved import saved_path, score_and_save
-from misinfo_stream.whole_file import whole_file
 
 Facts = dict[str, int | float | str]
 Results = Iterator[Sequence[Result]]

@@ -8,8 +8,8 @@ import msgspec
 from misinfo_model.errors import InputError
 from misinfo_model.judgement import Judgement
 from misinfo_model.records.formats.opening import opened_bytes, zstd_writer
+from misinfo_model.whole_file import whole_file
 from misinfo_stream.pipeline.record import DeadLetter
-from misinfo_stream.whole_file import whole_file
 
 Result = Judgement | DeadLetter
 
