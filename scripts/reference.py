@@ -28,6 +28,9 @@ VERDICT = {
     "truncated": "Whether some of the text went unread.",
     "source": "Where the record was. A timestamp is in milliseconds, or -1 if it had none.",
     "skipped": "Why no task scored the post. Present only then.",
+    "fingerprint": "Equal for texts that differ only in case, links, mentions or character tricks.",
+    "stages": "For each task with a [cascade](cascade.md), which stage decided.",
+    "reasons": "For each task that flags the post, [what raised its score](reasons.md).",
     "kept": "The fields named by `--keep-field`. Present only with that option.",
 }
 MANIFEST = {
@@ -37,6 +40,8 @@ MANIFEST = {
     "positive": "The labels whose probabilities add up to the score.",
     "threshold": "The score at which it flags.",
     "threshold_reason": "How that was set.",
+    "flag_rate": "The share of its stream that the threshold was set to flag, if it was set so. "
+    "`--like` keeps it.",
     "prevalence": "The share of positives that the scores assume.",
     "recipe": "How it was fitted.",
     "seed": "The seed of the fit.",
@@ -46,6 +51,7 @@ MANIFEST = {
     "backbone": "A Hugging Face model at one commit or, with no revision, a local folder.",
     "design": "What the task adds to its backbone. Layers are numbered from 1.",
     "features": "The selected features.",
+    "citable": "Those that go with the positive labels beyond chance. Only they become reasons.",
     "golden": "What the fp32 network gave some built-in texts. Checked before it serves.",
     "files": "The SHA-256 of the folder's other files.",
 }

@@ -2,30 +2,27 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
 from msgspec.structs import replace
 
+from misinfo_model.cascade.first_stage import FirstStage
 from misinfo_model.decision import judge
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
-from misinfo_model.engines.engine import Engine, EngineSpec
-from misinfo_model.engines.selection import choose, start
+from misinfo_model.engines.engine import EngineSpec
+from misinfo_model.engines.selection import choose
 from misinfo_model.errors import InputError, MisinfoError
 from misinfo_model.folder.model import Model
 from misinfo_model.folder.storage import read_model
+from misinfo_model.groups import only, start_groups
 from misinfo_model.judgement import Judgement, Task
-from misinfo_model.network.backbone import Backbone
-from misinfo_model.network.encoder import Encoder
-from misinfo_model.network.fused import Network
-from misinfo_model.prepared import Prepared, Probabilities
+from misinfo_model.prepared import Outputs, Prepared
+from misinfo_model.reasons.citing import Citer
+from misinfo_model.repeats import CAPACITY, keys_of
 from misinfo_model.text.reading import Reading
-from misinfo_model.text.tokens import Tokenizer
 
 _log = logging.getLogger(__name__)
 
@@ -34,30 +31,40 @@ _SLICE = 1024
 _GOLDEN_TOLERANCE = {"fp32": 1e-3, "fp16": 0.05, "bf16": 0.05}
 
 
-@dataclass(frozen=True)
-class _Group:
-    """Tasks that read the same windows through the same backbone, and so share one network."""
-
-    members: list[int]
-    tokenizer: Tokenizer
-    windows: int
-    engine: Engine
-
-
 class Classifier:
-    """One or several tasks. `prepare` may run on one thread while `run` does on another."""
+    """One or several tasks. `prepare`, `run` and `decide` may each have a thread of their own."""
 
     def __init__(
         self,
         models: Sequence[Model],
         engine: EngineSpec,
         thresholds: Mapping[str, float] | None = None,
+        *,
+        cache: int = CAPACITY,
+        cascade: bool = True,
+        audit: float = 0.0,
+        reasons: bool = True,
     ) -> None:
+        """`cache` counts texts. `audit` is the share of settled posts that the model checks."""
+        if cache < 0 or not 0 <= audit <= 1:
+            raise InputError("give a cache of 0 texts or more, and an audit share from 0 to 1")
+        tasks = _tasks(models, thresholds or {})
+        self._first_stages = [
+            _first_stage(model, task.threshold, reasons) if cascade else None
+            for model, task in zip(models, tasks, strict=True)
+        ]
         self.engine = engine
-        self.tasks = _tasks(models, thresholds or {})
+        self.tasks = tuple(
+            replace(task, cascaded=stage is not None)
+            for task, stage in zip(tasks, self._first_stages, strict=True)
+        )
         self._models = models
         self._tables = {model.table.digest: model.table for model in models}
-        self._groups = _groups(models, engine)
+        self._groups = start_groups(models, engine, cache, reasons)
+        self._citers = {m.manifest.task: Citer(m.table, m.feature_columns) for m in models}
+        if not reasons:
+            self._citers.clear()
+        self._caches, self._audit, self._random = cache > 0, audit, np.random.default_rng()
 
     @classmethod
     def load(
@@ -66,11 +73,17 @@ class Classifier:
         engine: EngineChoice | str = EngineChoice.AUTO,
         precision: PrecisionChoice | str = PrecisionChoice.AUTO,
         thresholds: Mapping[str, float] | None = None,
+        cache: int = CAPACITY,
+        cascade: bool = True,
+        audit: float = 0.0,
+        reasons: bool = True,
     ) -> Self:
         """Load model folders, check their hashes and golden scores, and so warm the engine."""
         models = [read_model(Path(folder)) for folder in folders]
         spec = choose(EngineChoice(engine), PrecisionChoice(precision))
-        classifier = cls(models, spec, thresholds)
+        classifier = cls(
+            models, spec, thresholds, cache=cache, cascade=cascade, audit=audit, reasons=reasons
+        )
         classifier._check_golden_scores()
         _log.info("scoring with %s", spec)
         return classifier
@@ -85,45 +98,74 @@ class Classifier:
         return judgements
 
     def prepare(self, texts: Sequence[str], *, skip: bool = True) -> Prepared:
-        """Without `skip`, blank and foreign texts are read like any other."""
-        reading = Reading.of(texts)
+        """Without `skip` the engine reads every text: blank, foreign, clear or repeated."""
+        reading, count = Reading.of(texts), len(texts)
         empty = reading.blank
-        applies = np.ones((len(texts), len(self._models)), bool)
+        applies = np.ones((count, len(self._models)), bool)
         if skip:
             for column, model in enumerate(self._models):
                 applies[:, column] = ~empty & ~reading.foreign(model.manifest.languages)
-        values = {
+        by_table = {
             digest: table.extract(reading.originals, reading.folded)
             for digest, table in self._tables.items()
         }
-        selected = [values[model.table.digest][:, model.feature_columns] for model in self._models]
+        values = [by_table[model.table.digest] for model in self._models]
         cuts = [
-            reading.windows(
-                group.tokenizer, group.windows, np.asarray(applies[:, group.members].any(1))
-            )
-            for group in self._groups
+            reading.windows(g.tokenizer, g.windows, np.asarray(applies[:, g.members].any(1)))
+            for g in self._groups
         ]
+
+        settled = np.zeros_like(applies)
+        first = [np.empty((count, 0), np.float32)] * len(self._models)
+        for group, (windows, _) in zip(self._groups, cuts, strict=True):
+            for member in group.members:
+                if skip and (stage := self._first_stages[member]):
+                    first[member], settled[:, member] = stage.run(windows, values[member])
+        settled &= applies
+        audited = settled & (self._random.random((count, 1)) < self._audit)
+        for_engine = (applies & ~settled) | audited
+
+        is_read = np.asarray(for_engine.any(1))
+        keys = keys_of(texts, is_read & (skip and self._caches))
+        needed, tokens = [], np.zeros(count, np.int64)
+        for group, (windows, _) in zip(self._groups, cuts, strict=True):
+            needed.append(only(windows, wanted := np.asarray(for_engine[:, group.members].any(1))))
+            tokens += needed[-1].sizes * ~group.repeats.expected(keys, wanted)
         return Prepared(
+            texts=np.fromiter(texts, object, count),
+            fingerprints=np.full(count, "", object),
             languages=np.array(reading.languages, str),
             empty=empty,
             truncated=np.any([lost for _, lost in cuts], axis=0),
+            keys=keys,
+            repeated=is_read & (tokens == 0),
+            tokens=tokens,
             applies=applies,
-            windows=tuple(windows for windows, _ in cuts),
-            features=tuple(np.hstack([selected[m] for m in g.members]) for g in self._groups),
+            settled=settled,
+            audited=audited,
+            first=tuple(first),
+            windows=tuple(needed),
+            features=tuple(
+                np.hstack([values[m][:, self._models[m].feature_columns] for m in group.members])
+                for group in self._groups
+            ),
         )
 
-    def run(self, prepared: Prepared) -> Probabilities:
+    def run(self, prepared: Prepared) -> Outputs:
         """Blocks until the engine is done, and takes one caller at a time."""
-        probabilities: Probabilities = {}
-        for group, windows, features in zip(
-            self._groups, prepared.windows, prepared.features, strict=True
-        ):
-            names = [self.tasks[member].name for member in group.members]
-            probabilities.update(zip(names, group.engine.run(windows, features), strict=True))
-        return probabilities
+        outputs = Outputs({}, {}, {})
+        for group, *inputs in zip(self._groups, prepared.windows, prepared.features, strict=True):
+            for member, rows in zip(group.members, group.run(prepared.keys, *inputs), strict=True):
+                name, labels = self.tasks[member].name, len(self.tasks[member].labels)
+                outputs.modelled[name] = rows[:, :labels]
+                # Even where the model has read a settled post, for an audit or for another task.
+                if (settled := prepared.settled[:, member, None]).any():
+                    rows = np.where(settled, prepared.first[member], rows)
+                outputs.probabilities[name], outputs.effects[name] = np.hsplit(rows, [labels])
+        return outputs
 
-    def decide(self, prepared: Prepared, probabilities: Probabilities) -> list[Judgement]:
-        return judge(self.tasks, prepared, probabilities)
+    def decide(self, prepared: Prepared, outputs: Outputs) -> list[Judgement]:
+        return judge(self.tasks, self._citers, prepared, outputs)
 
     def _check_golden_scores(self) -> None:
         for model in self._models:
@@ -136,6 +178,22 @@ class Classifier:
                     f"{gap:.3f}: try --engine torch --precision fp32, and if that fails too, "
                     f"restore the backbone {model.manifest.backbone.id}"
                 )
+
+
+def _first_stage(model: Model, threshold: float, reasons: bool) -> FirstStage | None:
+    if model.cascade is None:
+        return None
+    if (bounds := model.cascade.bounds(model.positive, threshold)) is None:
+        _log.warning(
+            "the cascade of %r is off, and the model reads every post: too few of its held-out "
+            "posts are flagged at the threshold %g. Run `misinfo-train cascade` on more posts.",
+            *(model.manifest.task, threshold),
+        )
+        return None
+    stage = model.cascade.stage()
+    if reasons:
+        model.add_ablation(stage, range(len(model.table.features)))
+    return FirstStage(stage, bounds, model.positive)
 
 
 def _tasks(models: Sequence[Model], thresholds: Mapping[str, float]) -> tuple[Task, ...]:
@@ -154,26 +212,3 @@ def _tasks(models: Sequence[Model], thresholds: Mapping[str, float]) -> tuple[Ta
         replace(task, threshold=thresholds.get(task.name, task.threshold))
         for task in (model.task for model in models)
     )
-
-
-def _groups(models: Sequence[Model], spec: EngineSpec) -> list[_Group]:
-    members: dict[tuple[Backbone, str, int], list[int]] = {}
-    for index, model in enumerate(models):
-        key = (model.manifest.backbone, model.tokenizer, model.manifest.design.windows)
-        members.setdefault(key, []).append(index)
-    load_once = cache(Encoder.load)
-
-    def network(sharing: list[Model], device: str, dtype: torch.dtype) -> Network:
-        kin = [m for m in models if m.manifest.backbone == sharing[0].manifest.backbone]
-        source = next((model for model in kin if model.bundle), kin[0]).backbone
-        encoder = load_once(source, max(m.manifest.design.depth for m in kin), device, dtype)
-        return Network(encoder, [model.branch(encoder.shape.hidden_size) for model in sharing])
-
-    groups = []
-    for (_, tokenizer, windows), indices in members.items():
-        sharing = [models[index] for index in indices]
-        labels = [len(model.manifest.labels) for model in sharing]
-        identity = " ".join(model.network_id for model in sharing)
-        engine = start(spec, labels, identity, partial(network, sharing))
-        groups.append(_Group(indices, Tokenizer(tokenizer), windows, engine))
-    return groups

@@ -27,6 +27,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     positive: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)]
     threshold_reason: str
+    flag_rate: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
+    """The share of its stream that the threshold was set to flag, if it was set so."""
     prevalence: float
     """The share of positives that the scores assume."""
     recipe: str
@@ -38,6 +40,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     backbone: Backbone
     design: Design
     features: tuple[str, ...]
+    citable: tuple[str, ...] = ()
+    """The features that go with the positive labels beyond chance. Only these become reasons."""
     golden: Annotated[tuple[Golden, ...], msgspec.Meta(min_length=1)]
     files: dict[str, str] = {}
     """SHA-256, by file name."""
@@ -45,3 +49,5 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not set(self.positive) < set(self.labels):
             raise ValueError("`positive` must name some of the labels, and not all")
+        if not set(self.citable) <= set(self.features):
+            raise ValueError("`citable` must name some of the features")

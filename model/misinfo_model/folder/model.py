@@ -1,7 +1,7 @@
 """A trained model, in memory."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,10 +12,13 @@ import safetensors.torch
 import torch
 from numpy.typing import NDArray
 
+from misinfo_model.cascade.stored import Cascade
 from misinfo_model.errors import InputError
 from misinfo_model.features import FeatureTable
+from misinfo_model.features.layout import Scale
 from misinfo_model.folder.manifest import BUNDLE, Manifest
 from misinfo_model.judgement import Task
+from misinfo_model.network.ablation import Ablation
 from misinfo_model.network.backbone import WEIGHTS, Backbone
 from misinfo_model.network.fused import Branch
 from misinfo_model.text.identity import text_hashes
@@ -31,6 +34,7 @@ class Model:
     """The sorted hashes of the texts that it was fitted or calibrated on."""
     bundle: Path | None = None
     """The folder with the backbone's files, if they travel with the model."""
+    cascade: Cascade | None = None
 
     @property
     def backbone(self) -> Backbone:
@@ -52,11 +56,18 @@ class Model:
         return Task(m.task, self.id, m.labels, m.positive, m.threshold, m.is_example)
 
     @property
+    def positive(self) -> NDArray[np.bool_]:
+        """[labels]"""
+        return np.isin(self.manifest.labels, self.manifest.positive)
+
+    @property
     def network_id(self) -> str:
         """Changes with the network's arithmetic, but not with the threshold."""
         backbone = self.manifest.backbone
         version = backbone.revision or self.backbone.file(WEIGHTS).stat().st_mtime_ns
-        described = msgspec.json.encode((backbone.id, version, self.manifest.design))
+        m = self.manifest
+        for_reasons = (m.labels, m.positive, m.features, m.citable)
+        described = msgspec.json.encode((backbone.id, version, m.design, for_reasons))
         return hashlib.sha256(described + self.weights).hexdigest()
 
     @cached_property
@@ -75,6 +86,14 @@ class Model:
         except RuntimeError as error:
             raise self._mismatch("weights") from error
         return branch
+
+    def add_ablation(self, branch: Branch, columns: Sequence[int]) -> None:
+        """Has a branch that reads these columns of the table give what reasons are made of."""
+        counted = self.table.arrays.column_scales[list(columns)] >= Scale.RATE
+        citable = [self.table.features[column].name in self.manifest.citable for column in columns]
+        branch.ablation = Ablation(
+            branch.head.eval(), self.positive.tolist(), counted.tolist(), citable
+        )
 
     def _mismatch(self, part: str) -> InputError:
         return InputError(

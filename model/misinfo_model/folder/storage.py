@@ -11,7 +11,8 @@ from pathlib import Path
 import msgspec
 import safetensors.numpy
 
-from misinfo_model.errors import InputError
+from misinfo_model.cascade.stored import Cascade
+from misinfo_model.errors import InputError, MisinfoError
 from misinfo_model.features import FeatureTable
 from misinfo_model.folder.manifest import BUNDLE, FORMAT, Manifest
 from misinfo_model.folder.model import Model
@@ -23,6 +24,7 @@ _WEIGHTS = "weights.safetensors"
 _TOKENIZER = "tokenizer.json"
 _FEATURES = "features.safetensors"
 _SEEN = "seen.safetensors"
+_CASCADE = "cascade.safetensors"
 _HASHED = (_WEIGHTS, _TOKENIZER, _FEATURES, _SEEN)
 _BUNDLED = tuple(f"{BUNDLE}/{name}" for name in (backbone.CONFIG, backbone.WEIGHTS))
 
@@ -59,7 +61,8 @@ def read_model(folder: Path) -> Model:
     try:
         manifest = _read_manifest(folder)
         bundled = _BUNDLED if manifest.files.keys() & _BUNDLED else ()
-        for name in (*_HASHED, *bundled):
+        cascaded = {_CASCADE} & manifest.files.keys()
+        for name in (*_HASHED, *cascaded, *bundled):
             if _sha256(folder / name) != manifest.files.get(name):
                 raise InputError(
                     f"{folder / name} does not match its hash in the manifest: "
@@ -72,6 +75,7 @@ def read_model(folder: Path) -> Model:
             FeatureTable.load(folder / _FEATURES),
             safetensors.numpy.load_file(folder / _SEEN)["hashes"],
             folder.resolve() / BUNDLE if bundled else None,
+            Cascade.from_bytes((folder / _CASCADE).read_bytes()) if cascaded else None,
         )
     except OSError as error:
         raise InputError(
@@ -99,7 +103,7 @@ def check_destination(folder: Path, overwrite: bool) -> None:
     if os.path.ismount(folder) or folder.resolve() == Path.cwd():
         raise InputError(f"{folder} itself cannot be replaced: give --out a folder inside it")
     if present and (
-        MANIFEST not in present or present - {MANIFEST, CARD, BUNDLE, *_HASHED, *_BUNDLED}
+        MANIFEST not in present or present - {MANIFEST, CARD, BUNDLE, _CASCADE, *_HASHED, *_BUNDLED}
     ):
         raise InputError(f"{folder} holds files that are no part of a model: choose another --out")
     if present and not overwrite:
@@ -109,6 +113,11 @@ def check_destination(folder: Path, overwrite: bool) -> None:
 def write_model(model: Model, card: str, folder: Path, overwrite: bool = False) -> None:
     """A reader finds the old model, the new one or for an instant none, but never a mixture."""
     check_destination(folder, overwrite)
+    if model.cascade and not model.cascade.is_of(model.weights):
+        raise MisinfoError(
+            "the model's cascade was distilled from other weights, so its bounds do not hold: "
+            "start from the model without it, and run `misinfo-train cascade` last"
+        )
     folder = folder.resolve()
     with (
         _writing_to(folder),
@@ -120,11 +129,15 @@ def write_model(model: Model, card: str, folder: Path, overwrite: bool = False) 
         (draft / _TOKENIZER).write_bytes(model.tokenizer.encode())
         (draft / _SEEN).write_bytes(safetensors.numpy.save({"hashes": model.seen}))
         model.table.save(draft / _FEATURES)
+        cascaded = []
+        if model.cascade:
+            (draft / _CASCADE).write_bytes(model.cascade.to_bytes())
+            cascaded.append(_CASCADE)
         bundled = _BUNDLED if model.bundle else ()
         for name in bundled:
             (draft / BUNDLE).mkdir(exist_ok=True)
             shutil.copyfile(model.backbone.file(Path(name).name), draft / name)
-        hashes = {name: _sha256(draft / name) for name in (*_HASHED, *bundled)}
+        hashes = {name: _sha256(draft / name) for name in (*_HASHED, *cascaded, *bundled)}
         manifest = msgspec.structs.replace(model.manifest, files=hashes)
         (draft / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
         (draft / CARD).write_text(card, "utf-8")

@@ -1,9 +1,8 @@
-"""From a post's tokens and features to its class logits. Heads always compute in fp32."""
-
-from collections.abc import Sequence
+"""From a post's embedding and features to its class logits. Heads always compute in fp32."""
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 _GATE_WIDTH = 64
 _DROPOUT = 0.1
@@ -11,15 +10,10 @@ _FEATURE_LIMIT = 4.0
 """Standard deviations. A feature that training rarely saw cannot decide a post alone."""
 
 
-def pool(states: Sequence[Tensor], owners: Tensor, sizes: Tensor) -> Tensor:
-    """The mean over the given layers and over all of a post's tokens, whatever their window.
-
-    states: each [tokens, width]; owners: [tokens], each token's post; sizes: [posts], its tokens.
-    """
-    total = sum((state.float() for state in states[1:]), states[0].float())
-    sums = total.new_zeros(sizes.shape[0], total.shape[1])
-    sums = sums.scatter_add(0, owners[:, None].expand_as(total), total)
-    return sums / (sizes[:, None] * len(states))
+def _side_by_side(layer: nn.Linear, e: Tensor, f: Tensor) -> tuple[Tensor, Tensor]:
+    """The layer's product with each half of its input, so that the halves can broadcast."""
+    width = layer.in_features - f.shape[-1]
+    return linear(e, layer.weight[:, :width]), linear(f, layer.weight[:, width:])
 
 
 class Standardise(nn.Module):
@@ -49,8 +43,11 @@ class Head(nn.Module):
         e = self.embedding_scale(embedding)
         if not self.feature_scale.mean.numel():
             return torch.as_tensor(e)
-        f = self.feature_scale(features).clamp(-_FEATURE_LIMIT, _FEATURE_LIMIT)
-        return self.join(e, f)
+        return self.join(e, self.scaled(features))
+
+    def scaled(self, features: Tensor) -> Tensor:
+        f: Tensor = self.feature_scale(features).clamp(-_FEATURE_LIMIT, _FEATURE_LIMIT)
+        return f
 
     def join(self, e: Tensor, f: Tensor) -> Tensor:
         return torch.cat([e, f], 1)
@@ -58,6 +55,11 @@ class Head(nn.Module):
     def forward(self, embedding: Tensor, features: Tensor) -> Tensor:
         logits: Tensor = self.out(self.hidden(embedding, features))
         return logits
+
+    def varied(self, e: Tensor, f: Tensor) -> Tensor:
+        """`forward` on scaled inputs that broadcast: one embedding meets many sets of features."""
+        from_e, from_f = _side_by_side(self.out, e, f)
+        return from_e + from_f + self.out.bias
 
 
 class FusionHead(Head):
@@ -86,3 +88,11 @@ class FusionHead(Head):
         fused = super().hidden(embedding, features)
         hidden: Tensor = self.dropout(self.dense(self.dropout(fused)).tanh())
         return hidden
+
+    def varied(self, e: Tensor, f: Tensor) -> Tensor:
+        views = _side_by_side(self.gate, self.embedding_view(e), self.feature_view(f))
+        weights = (views[0] + views[1] + self.gate.bias).softmax(-1)
+        from_e, from_f = _side_by_side(self.dense, e, f)
+        fused = from_e * weights[..., :1] + from_f * weights[..., 1:] + self.dense.bias
+        logits: Tensor = self.out(fused.tanh())
+        return logits

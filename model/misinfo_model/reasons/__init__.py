@@ -1,0 +1,1 @@
+"""What raised a flagged post's score, in words and in spans of its text."""
