@@ -22,7 +22,7 @@ seeded = settings(derandomize=True, deadline=None, max_examples=60)
 
 def cut(pairs):
     counts, limits = np.array(pairs, np.int64).reshape(-1, 2).T
-    return Windows.cut(np.arange(counts.sum()), counts, limits, START, END)
+    return Windows.cut(np.arange(counts.sum()), counts, limits, [START], [END])
 
 
 @seeded

@@ -41,7 +41,7 @@ def prepare(folder, name, few_shot):
     if isinstance(recipe, Tuning):
         recipe = replace(recipe, epochs=6, batch_size=8, learning_rate=5e-3)
     backbone = Backbone.resolve(str(folder))
-    tokenizer = Tokenizer(adapter_model.tokenizer_definition(backbone))
+    tokenizer = Tokenizer(adapter_model.tokenizer_definition(backbone, recipe.design.prompted))
     corpus = Corpus.of(POSTS, tokenizer, current_table(), recipe.design.windows)
     groups = np.arange(len(POSTS))
     return recipe, Material(backbone, corpus, TARGETS, groups, 2, 0, progress_bars())
@@ -106,12 +106,12 @@ def test_the_papers_recipe_has_its_published_settings():
     assert (paper.design.pooled_layers, paper.design.windows) == ((24,), 1)
 
 
-def test_a_posts_stretches_average_to_its_embedding(tiny_backbone):
-    _, material = prepare(tiny_backbone, "best", True)
+def test_a_posts_stretches_differ_around_their_mean(tiny_backbone):
+    recipe, material = prepare(tiny_backbone, "best", True)
     windows = Windows(np.arange(5, 213), np.array([200, 5, 3]))
-    wholes, stretches = frozen.embeddings(material.backbone, (2,), windows, 5, material.progress)
-    np.testing.assert_allclose(stretches.mean(1), wholes, atol=1e-5)
-    assert stretches.std(1).min() > 0
+    _, changes = frozen.embeddings(material.backbone, recipe.design, windows, 5, material.progress)
+    np.testing.assert_allclose(changes.mean(1), 0, atol=1e-5)
+    assert changes.std(1).min() > 0
 
 
 def test_the_ridge_leans_away_from_what_varies_within_posts():

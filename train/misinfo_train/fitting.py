@@ -47,7 +47,7 @@ def fit_model(request: Request, rows: Partition, progress: Progress) -> Fitted:
     backbone = Backbone.resolve(request.backbone)
     layers = backbone.shape().num_hidden_layers
     recipe = recipe_for(request.recipe, request.few_shot, layers, len(rows.training))
-    tokenizer, table = tokenizer_definition(backbone), current_table()
+    tokenizer, table = tokenizer_definition(backbone, recipe.design.prompted), current_table()
     labelled = rows.training + rows.validation
     texts = [row.text for row in labelled]
     corpus = Corpus.of(texts, Tokenizer(tokenizer), table, recipe.design.windows)
@@ -64,7 +64,7 @@ def fit_model(request: Request, rows: Partition, progress: Progress) -> Fitted:
     if must_fold:
         unseen, logits = training, out_of_fold(learner, material, training, recipe.folds)
     else:
-        unseen, logits = fit.validation, learner.logits(fit, fit.validation)
+        unseen, logits = fit.validation, fit.validation_logits
 
     shares = np.full(labels, 1 / labels) if request.few_shot else fit.shares
     if request.prevalence is not None:

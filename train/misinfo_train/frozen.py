@@ -18,12 +18,14 @@ from misinfo_model.cache import cache_folder
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.engines.engine import EngineSpec
 from misinfo_model.engines.packing import Pack, split_by_budget
+from misinfo_model.engines.prepacked import prepack
 from misinfo_model.engines.selection import DTYPES, choose
 from misinfo_model.errors import MisinfoError
 from misinfo_model.network.attention import GroupedAttention
 from misinfo_model.network.backbone import WEIGHTS, Backbone
+from misinfo_model.network.design import Design
 from misinfo_model.network.encoder import Encoder
-from misinfo_model.network.heads import pool
+from misinfo_model.network.pooling import blank_emphasis, pool
 from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import Ints, Windows, ranges, starts_of
 from misinfo_train.workspace import digest
@@ -39,28 +41,36 @@ def hardware() -> EngineSpec:
 
 def embeddings(
     backbone: Backbone,
-    layers: tuple[int, ...],
+    design: Design,
     windows: Windows,
     parts: int,
     progress: Progress,
     keep: Path | None = None,
 ) -> tuple[Floats, Floats]:
-    """Pooled over `layers`: [texts, width], and [texts, parts, width] for its stretches."""
+    """[texts, width] as the design pools them, and [texts, parts, width]: how each of a text's
+    stretches differs from their plain mean.
+    """
 
     def store(found: Array, texts: Ints, pack: Pack, states: list[Tensor]) -> None:
-        def pooled(owners: Ints, sizes: Ints) -> Floats:
-            on_device = (torch.from_numpy(array).to(states[0].device) for array in (owners, sizes))
-            return pool([states[n] for n in layers], *on_device).cpu().numpy()
+        def on_device(array: Ints) -> Tensor:
+            return torch.from_numpy(array).to(states[0].device)
 
-        within = pack.places - starts_of(pack.sizes)[pack.owners]
-        owners = (pack.owners * parts + within * parts // pack.sizes[pack.owners]).astype(np.int64)
-        sizes = np.bincount(owners, minlength=len(texts) * parts)
-        stretches = pooled(owners, np.maximum(sizes, 1)).reshape(len(texts), parts, -1)
-        wholes = pooled(pack.owners, pack.sizes)[:, None]
-        # A text with fewer tokens than parts stands in for its empty ones.
-        found[texts] = np.hstack([wholes, np.where(sizes.reshape(-1, parts, 1), stretches, wholes)])
+        def pooled(owners: Ints, sizes: Ints, emphasis: Tensor | None = None) -> Floats:
+            layers = [states[n] for n in design.pooled_layers]
+            return pool(layers, on_device(owners), on_device(sizes), emphasis).cpu().numpy()
+
+        emphasis = blank_emphasis(on_device(pack.positions)) if design.prompted else None
+        found[texts, 0] = pooled(pack.owners, pack.sizes, emphasis)
+        if parts:
+            within = pack.places - starts_of(pack.sizes)[pack.owners]
+            owners = pack.owners * parts + within * parts // pack.sizes[pack.owners]
+            sizes = np.bincount(owners, minlength=len(texts) * parts)
+            stretches = pooled(owners, np.maximum(sizes, 1)).reshape(len(texts), parts, -1)
+            changes = stretches - pooled(pack.owners, pack.sizes)[:, None]
+            found[texts, 1:] = changes * (sizes > 0).reshape(-1, parts, 1)
 
     shape = (len(windows.sizes), 1 + parts, backbone.shape().hidden_size)
+    layers = design.pooled_layers
     found = _encode(backbone, layers, windows, shape, np.float32, store, progress, keep)
     return found[:, 0], found[:, 1:]
 
@@ -109,6 +119,7 @@ def _encode(
         found = np.memmap(path, dtype, "r+", shape=shape)
         if done[0] < len(windows.ids):
             encoder = Encoder.load(backbone, max(layers), spec.device, DTYPES[spec.precision])
+            prepack(encoder)
             bar = progress.add_task(
                 f"encoding {len(windows.sizes):,} texts", total=len(windows.ids)
             )

@@ -14,6 +14,8 @@ class Design(msgspec.Struct, frozen=True):
     pooled_layers: Annotated[tuple[LayerNumber, ...], msgspec.Meta(min_length=1)]
     head: Literal["linear", "fusion"]
     windows: Annotated[int, msgspec.Meta(ge=1, le=8)]
+    prompted: bool = False
+    """The tokenizer puts a prompt around each window, and pooling stresses its two blanks."""
     wording_buckets: Annotated[int, msgspec.Meta(ge=0)] = 0
     """The size of the linear term over tokens and their pairs; 0 where there is none."""
 

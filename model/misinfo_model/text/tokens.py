@@ -1,4 +1,4 @@
-"""Texts to token ids, without the start and end tokens that each window adds."""
+"""Texts to token ids, without those that frame each window."""
 
 import json
 from collections.abc import Sequence
@@ -17,7 +17,11 @@ class Tokenizer:
         settings = json.loads(definition) | {"truncation": None, "padding": None}
         self._general = tokenizers.Tokenizer.from_str(json.dumps(settings))
         self._general.encode_special_tokens = True
-        self.start, self.end = self._general.encode("").ids
+        framed = self._general.encode("a")
+        text = np.flatnonzero(np.equal(framed.special_tokens_mask, 0))
+        self.start: list[int] = framed.ids[: text[0]]
+        self.end: list[int] = framed.ids[text[-1] + 1 :]
+        self._controls = [token["id"] for token in settings["added_tokens"] if token["special"]]
         # A unigram vocabulary lists its control tokens as pieces, and would match them in text.
         self._unknown: int | None = settings["model"].get("unk_id")
         self._fast = None
@@ -36,5 +40,5 @@ class Tokenizer:
         each = [encoding.ids for encoding in encoded]
         ids = np.fromiter(chain.from_iterable(each), np.int64)
         if self._unknown is not None:
-            ids[(ids == self.start) | (ids == self.end)] = self._unknown
+            ids[np.isin(ids, self._controls)] = self._unknown
         return ids, np.fromiter(map(len, each), np.int64)

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 Ints = NDArray[np.int64]
 
 WINDOW = 128
-"""Tokens in a full window, with its start and end tokens."""
+"""Tokens in a full window, with those that frame its text."""
 MAX_WINDOWS = 8
-_CONTENT = WINDOW - 2
 
 
 def starts_of(lengths: Ints) -> Ints:
@@ -34,17 +33,18 @@ class Windows:
 
     @classmethod
     def cut(
-        cls, ids: Ints, counts: Ints, limits: Ints, start: int, end: int
+        cls, ids: Ints, counts: Ints, limits: Ints, start: Sequence[int], end: Sequence[int]
     ) -> tuple[Self, NDArray[np.bool_]]:
         """Cut each text into at most its limit of windows, and say which lost tokens."""
-        kept = np.minimum(counts, limits * _CONTENT)
-        windows = np.minimum(np.maximum(-(-kept // _CONTENT), 1), limits)
-        cut = cls(np.empty(kept.sum() + 2 * windows.sum(), np.int64), kept + 2 * windows)
+        frame = len(start) + len(end)
+        kept = np.minimum(counts, limits * (WINDOW - frame))
+        windows = np.minimum(np.maximum(-(-kept // (WINDOW - frame)), 1), limits)
+        cut = cls(np.empty(kept.sum() + frame * windows.sum(), np.int64), kept + frame * windows)
         lengths, _ = cut.layout()
         firsts = starts_of(lengths)
-        cut.ids[firsts] = start
-        cut.ids[firsts + lengths - 1] = end
-        cut.ids[ranges(firsts + 1, lengths - 2)] = ids[ranges(starts_of(counts), kept)]
+        cut.ids[firsts[:, None] + np.arange(len(start))] = start
+        cut.ids[(firsts + lengths)[:, None] + np.arange(-len(end), 0)] = end
+        cut.ids[ranges(firsts + len(start), lengths - frame)] = ids[ranges(starts_of(counts), kept)]
         return cut, (kept < counts) & (limits > 0)
 
     @classmethod

@@ -7,6 +7,7 @@ from typing import Any
 import adapters
 import torch
 import transformers
+from tokenizers.processors import TemplateProcessing
 from torch import Tensor, nn
 
 from misinfo_model.errors import InputError
@@ -31,19 +32,42 @@ def quiet_transformers() -> Iterator[None]:
         libraries[1].setLevel(level)
 
 
-def tokenizer_definition(backbone: Backbone) -> str:
+def tokenizer_definition(backbone: Backbone, prompted: bool = False) -> str:
     try:
         with quiet_transformers():
             loaded = transformers.AutoTokenizer.from_pretrained(
                 backbone.id, revision=backbone.revision
             )
-        definition: str = loaded.backend_tokenizer.to_str()
+        tokenizer = loaded.backend_tokenizer
     except Exception as error:  # for a missing file, each tokenizer class raises its own kind
         raise InputError(
             f"cannot load the tokenizer of the backbone {backbone.id!r} ({type(error).__name__}): "
             "use one that has a tokenizer.json"
         ) from error
-    return definition
+    if prompted:
+        if loaded.mask_token_id is None:
+            raise InputError(f"the backbone {backbone.id!r} has no mask token: use one that has")
+        tokenizer.post_processor = _prompt(tokenizer, loaded.mask_token_id)
+    return str(tokenizer.to_str())
+
+
+def _prompt(tokenizer: Any, blank: int) -> Any:
+    """`BLANK: "the text" sounds like BLANK.`
+
+    What a masked language model would put in the blanks is the post's source and its kind, which
+    a few labels learn from sooner than from a mean over its words.
+    """
+    start, end = tokenizer.encode("").ids
+    opening, closing, stop = (
+        tokenizer.encode(words, add_special_tokens=False).ids
+        for words in (': "', '" sounds like', ".")
+    )
+    frame = {"before": [start, blank, *opening], "after": [*closing, blank, stop[-1], end]}
+    parts = [
+        {"id": name, "ids": ids, "tokens": [tokenizer.id_to_token(i) for i in ids]}
+        for name, ids in frame.items()
+    ]
+    return TemplateProcessing("before $A after", special_tokens=parts)
 
 
 def load_with_adapters(backbone: Backbone, layers: tuple[int, ...], dropout: float) -> Any:
@@ -63,6 +87,14 @@ def load_with_adapters(backbone: Backbone, layers: tuple[int, ...], dropout: flo
         model.add_adapter(_NAME, config=config)
         model.train_adapter(_NAME)
     return model
+
+
+def keep_layers(model: Any, first: int, last: int) -> None:
+    """Free the memory of all that lies outside these layers."""
+    model.embeddings = nn.Identity()
+    for index in range(len(model.encoder.layer)):
+        if not first <= index + 1 <= last:
+            model.encoder.layer[index] = nn.Identity()
 
 
 def skip_adapters(model: Any, layers: int) -> None:

@@ -6,6 +6,7 @@ from misinfo_train.recipes.learner import Recipe
 from misinfo_train.recipes.names import RecipeName
 from misinfo_train.recipes.probe import Probing
 from misinfo_train.recipes.tuning import Tuning
+from misinfo_train.recipes.wording import BUCKETS
 
 
 def recipe_for(name: RecipeName, few_shot: bool, layers: int, rows: int) -> Recipe:
@@ -35,19 +36,26 @@ def _published(use_features: bool, few_shot: bool, layers: int) -> Tuning:
     )
 
 
+def _pooled(layers: int) -> tuple[int, ...]:
+    """16 to 20 of 24. The last ones serve the masked words more than the meaning."""
+    return _span(2 * layers // 3, -(-5 * layers // 6))
+
+
 def _best_few_shot(layers: int) -> Probing:
-    pooled = _span(layers // 2, -(-3 * layers // 4))
-    return Probing(Design((), pooled, "linear", MAX_WINDOWS))
+    return Probing(Design((), _pooled(layers), "linear", MAX_WINDOWS, prompted=True))
 
 
 def _best_full(layers: int, rows: int) -> Tuning:
-    upper = _span(layers - max(layers // 3, 3) + 1, layers)
+    pooled = _pooled(layers)
+    adapted = _span(pooled[0] - 1, pooled[-1])
     return Tuning(
-        design=Design(upper, upper, "fusion", MAX_WINDOWS),
+        design=Design(
+            adapted, pooled, "fusion", MAX_WINDOWS, prompted=True, wording_buckets=BUCKETS
+        ),
         use_features=True,
-        epochs=3,
+        epochs=2 if rows >= 3000 else 3,
         patience=3,
-        batch_size=32 if rows >= 2000 else 16,
+        batch_size=32 if rows >= 3000 else 16,
         learning_rate=1e-3,
         head_learning_rate=2e-5,
         decay=True,
@@ -55,4 +63,6 @@ def _best_full(layers: int, rows: int) -> Tuning:
         dropout=0.0,
         adapter_drop=0,
         validation_share=0.1,
+        excerpt=2,
+        stop_on_loss=True,
     )

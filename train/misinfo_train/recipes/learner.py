@@ -1,6 +1,7 @@
 """The contract between a recipe and the steps that surround it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -26,6 +27,8 @@ class Material:
     labels: int
     seed: int
     progress: Progress
+    keep: Path | None = None
+    """A folder for activations and checkpoints, from which the same work is resumed."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Fit:
     """The rows that the weights were fitted to."""
     validation: Ints
     """Rows that only chose when to stop, if any."""
+    validation_logits: Floats
 
 
 class Learner(Protocol):

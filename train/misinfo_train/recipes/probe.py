@@ -30,15 +30,15 @@ class Probing:
 class Prober:
     def __init__(self, design: Design, material: Material) -> None:
         self._design, self._material = design, material
+        # A post's stretches share its label, so how they differ from it is no evidence of one.
         self._embeddings, self._noise = frozen.embeddings(
             material.backbone,
-            design.pooled_layers,
+            design,
             material.corpus.windows,
             _PARTS,
             material.progress,
+            material.keep,
         )
-        # A post's stretches share its label, so how they differ from it is no evidence of one.
-        self._noise = self._noise - self._embeddings[:, None]
 
     def fit(self, rows: Ints, validation: Ints | None = None) -> Fit:
         labels = self._material.labels
@@ -49,7 +49,7 @@ class Prober:
         fit_scale(branch.head.feature_scale, features[:, columns])
         noise = np.concatenate(self._noise[rows[:: 1 + len(rows) // _NOISE_SAMPLE]])
         fit_ridge(branch.head, self._embeddings[rows], features[:, columns], targets, equal, noise)
-        return Fit(branch, columns, equal, rows, rows[:0])
+        return Fit(branch, columns, equal, rows, rows[:0], np.empty((0, labels), np.float32))
 
     @torch.no_grad()
     def logits(self, fit: Fit, rows: Ints) -> Floats:
