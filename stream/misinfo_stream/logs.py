@@ -21,14 +21,14 @@ def whereabouts(error: BaseException) -> str:
     return type(error).__name__ + place
 
 
-def refuses_sign_in(error: object) -> bool:
-    # Kafka's ILLEGAL_SASL_STATE (how a refused token shows) and SASL_AUTHENTICATION_FAILED.
+def _refuses_sign_in(error: object) -> bool:
+    # Kafka's ILLEGAL_SASL_STATE and SASL_AUTHENTICATION_FAILED.
     return not isinstance(error, OSError) and getattr(error, "errno", None) in (34, 58)
 
 
 def first_line(error: BaseException) -> str:
     """An error's type and message, for one that cannot have seen a post."""
-    if refuses_sign_in(error):
+    if _refuses_sign_in(error):
         return _SIGN_IN_REFUSED
     name, message = type(error).__name__, str(error).strip().partition("\n")[0][:300]
     return message if name in message else f"{name}: {message}".removesuffix(": ")
@@ -53,22 +53,29 @@ class _Readable(logging.Formatter):
 
 
 class _LastComplaint(logging.Handler):
-    """aiokafka complains ten times a second in an outage. The latest explains a wait."""
+    """aiokafka complains ten times a second in an outage. The latest explains a wait.
+
+    A refused sign-in explains it better than the lost connections that follow from it.
+    """
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
         self._record: logging.LogRecord | None = None
+        self._refused_at = 0.0
 
     def emit(self, record: logging.LogRecord) -> None:
         self._record = record
+        if any(map(_refuses_sign_in, record.args or ())):
+            self._refused_at = record.created
+
+    def refusal_within(self, seconds: float) -> str:
+        return _SIGN_IN_REFUSED if time.time() - self._refused_at <= seconds else ""
 
     def within(self, seconds: float) -> str:
         record = self._record
         if record is None or time.time() - record.created > seconds:
             return ""
-        if any(map(refuses_sign_in, record.args or ())):
-            return _SIGN_IN_REFUSED
-        return record.getMessage()[:300]
+        return self.refusal_within(seconds) or record.getMessage()[:300]
 
 
 client_complaint = _LastComplaint()

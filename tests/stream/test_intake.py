@@ -4,7 +4,7 @@ import asyncio
 from types import SimpleNamespace
 
 import pytest
-from aiokafka.errors import CorruptRecordException
+from aiokafka.errors import CorruptRecordException, IllegalSaslStateError
 
 from misinfo_model.errors import MisinfoError
 from misinfo_stream.pipeline.stages import QUEUE_BYTES
@@ -17,7 +17,8 @@ from misinfo_stream.worker.supervision import Supervisor
 class Client:
     """One partition of `end` records. Its first `failures` fetches move on, and then raise."""
 
-    def __init__(self, end, failures=0, starved=False, value=b"{}"):
+    def __init__(self, end, failures=0, starved=False, value=b"{}", error=CorruptRecordException):
+        self.error = error
         self.end, self.failures, self.starved, self.value = end, failures, starved, value
 
     async def committed(self, address):
@@ -40,7 +41,7 @@ class Client:
         self.at += len(offsets)
         if self.failures:
             self.failures -= 1
-            raise CorruptRecordException("bad checksum")
+            raise self.error("bad checksum")
         records = [
             SimpleNamespace(value=self.value, key=None, offset=n, timestamp=0) for n in offsets
         ]
@@ -72,9 +73,12 @@ def test_records_that_a_failed_fetch_passed_over_are_fetched_again():
     assert chunks_from(Client(300, failures=2)) == [list(range(300))]
 
 
-def test_a_fetch_that_keeps_failing_ends_the_worker_with_the_cause():
-    with pytest.raises(MisinfoError, match="bad checksum"):
-        chunks_from(Client(300, failures=1000))
+@pytest.mark.parametrize(
+    ("error", "cause"), [(CorruptRecordException, "bad checksum"), (IllegalSaslStateError, "token")]
+)
+def test_a_fetch_that_keeps_failing_ends_the_worker_with_the_cause(error, cause):
+    with pytest.raises(MisinfoError, match=cause):
+        chunks_from(Client(300, failures=1000, error=error))
 
 
 def test_a_partition_that_has_records_but_yields_none_is_no_silent_stall():

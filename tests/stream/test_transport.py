@@ -6,8 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.conn import OAuthAuthenticator
 from aiokafka.consumer.fetcher import READ_COMMITTED, PartitionRecords
-from aiokafka.errors import GroupAuthorizationFailedError
+from aiokafka.errors import GroupAuthorizationFailedError, SaslAuthenticationFailed
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from aiokafka.record.memory_records import MemoryRecords
 from faust.transport import by_url
@@ -16,8 +17,9 @@ from misinfo_model.errors import MisinfoError
 from misinfo_stream.brokers.embedded import EmbeddedBroker
 from misinfo_stream.pipeline.stages import Chunk
 from misinfo_stream.worker.app import build_app
+from misinfo_stream.worker.repairs import raise_hidden_errors
 from misinfo_stream.worker.supervision import Supervisor
-from misinfo_stream.worker.transport import Transport, raise_hidden_errors
+from misinfo_stream.worker.transport import Transport
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +100,18 @@ def test_errors_that_aiokafka_keeps_to_itself_are_raised(address):
                 raise_hidden_errors(client)
 
     asyncio.run(run())
+
+
+def test_a_challenge_in_answer_to_a_token_is_a_refusal():
+    async def sign_in(answer):
+        provider = SimpleNamespace(token=lambda: asyncio.sleep(0, "token"))
+        authenticator = OAuthAuthenticator(sasl_oauth_token_provider=provider)
+        assert await authenticator.step(None)
+        return await authenticator.step(answer)
+
+    assert asyncio.run(sign_in(b"")) is None
+    with pytest.raises(SaslAuthenticationFailed):
+        asyncio.run(sign_in(b'{"status":"invalid_token"}'))
 
 
 def test_a_transaction_marker_that_compaction_emptied_is_passed():

@@ -60,15 +60,9 @@ def test_tokens_that_expire_in_mid_stream_are_read_again(secured, topic, tmp_pat
         # Now the renewal comes late. The worker must wait for it, visibly.
         time.sleep(2)
         audit.publish(100)
-        worker.wait_for(lambda: worker.get("/readyz")[0] == 503, "the expired token to show")
+        worker.wait_not_ready("refused our token")
         assert worker.metric("misinfo_records_total") < audit.published + audit.repeats
         renew(3600)
-        try:
-            audit.finish(worker)
-        except AssertionError as error:
-            if "waited 60 s for commits" not in str(error):
-                raise
-            audit.check()
-            pytest.xfail("known fault: after a late renewal, commits sometimes do not resume")
+        audit.finish(worker)
         assert_no_secret_shown(worker, audit)
         assert worker.stop() == 0

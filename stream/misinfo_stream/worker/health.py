@@ -90,7 +90,8 @@ class Health:
             return web.Response(text="alive\n")
 
         async def ready(_: web.Request) -> web.Response:
-            reasons = self.reasons()
+            if (reasons := self.reasons()) and (cause := client_complaint.refusal_within(PATIENCE)):
+                reasons.append(cause)
             text = "\n".join(reasons or ["ready"]) + "\n"
             return web.Response(text=text, status=503 if reasons else 200)
 

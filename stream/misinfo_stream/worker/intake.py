@@ -53,12 +53,7 @@ class Intake:
     async def read(self, emit: Emit) -> None:
         await self._find_starts()
         while True:
-            try:
-                records = await self._fetch()
-            except KafkaError as error:
-                await self._recover(error)
-                continue
-            if records:
+            if records := await self._fetch_until_answered():
                 await emit(Chunk(records, self._assignment.withdrawn))
 
     async def watch_topic(self) -> None:
@@ -125,6 +120,16 @@ class Intake:
             self._assignment.ledgers[partition] = Ledger(start)
             self._client.seek(address, start)
             metrics.PAUSED.labels(partition)
+
+    async def _fetch_until_answered(self) -> list[Record]:
+        reason = f"waiting to fetch from {self._topic}"
+        with self._health.waiting(reason) as wait:
+            while True:
+                try:
+                    return await self._fetch()
+                except KafkaError as error:
+                    wait.reason = f"{reason}: {first_line(error)}"
+                    await self._recover(error)
 
     async def _fetch(self) -> list[Record]:
         records: list[Record] = []

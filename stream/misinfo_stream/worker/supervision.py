@@ -12,7 +12,7 @@ from typing import Any
 from aiokafka.errors import KafkaError
 
 from misinfo_model.errors import MisinfoError
-from misinfo_stream.logs import first_line, refuses_sign_in, whereabouts
+from misinfo_stream.logs import first_line, whereabouts
 from misinfo_stream.pipeline.scoring import Scorer
 
 log = logging.getLogger(__name__)
@@ -54,8 +54,6 @@ class Supervisor:
 
     def stumble(self, error: KafkaError) -> None:
         """aiokafka raises passing errors and lasting ones alike. Those that last are fatal."""
-        if refuses_sign_in(error):
-            return  # a token may yet be renewed, and the wait for the broker says so meanwhile
         self._stumbles.append(now := time.monotonic())
         if len(self._stumbles) > TOLERATED_ERRORS and now - self._stumbles[0] < 60:
             raise error

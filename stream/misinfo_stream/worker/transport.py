@@ -3,36 +3,27 @@
 Faust's own consumer is slower than a GPU, and commits records that were never handled.
 This one leaves fetching to `intake` and commits to the ledger, so Faust acknowledges nothing.
 
-Whatever depends on the insides of Faust or aiokafka is in this module or in `consumer`, and
-tests/stream/test_transport.py and the fault tests fail when an upgrade moves them.
+Whatever depends on the insides of Faust is in this module; for aiokafka's, see `consumer` and
+`repairs`. tests/stream/test_transport.py and the fault tests fail when an upgrade moves them.
 """
 
 import asyncio
 import logging
 from collections.abc import Iterable
-from functools import partial
 from typing import Any, ClassVar
 
-import aiokafka.client
 import faust
 import mode
-from aiokafka import AIOKafkaConsumer
-from aiokafka.consumer import fetcher
 from aiokafka.errors import KafkaError
-from aiokafka.protocol.metadata import MetadataRequest
-from aiokafka.record import default_records, memory_records
-from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from faust.app import base
 from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 from faust.types.transports import ConsumerCallback
 
-from misinfo_model.errors import MisinfoError
-from misinfo_stream.kafka.header_names import LenientBuffer
-from misinfo_stream.logs import whereabouts
 from misinfo_stream.pipeline.stages import Chunk
 from misinfo_stream.worker.membership import Membership
+from misinfo_stream.worker.repairs import raise_hidden_errors
 from misinfo_stream.worker.supervision import TICK
 
 EVERY_PARTITION = -1  # a chunk spans partitions, and Faust wants one on each event
@@ -145,50 +136,6 @@ class ChunkConsumer(mode.Service):
                 raise_hidden_errors(self._membership.client)
             except KafkaError as error:
                 self._membership.supervisor.stumble(error)
-
-
-def raise_hidden_errors(client: AIOKafkaConsumer) -> None:
-    """aiokafka parks on a group error until the next fetch, and never mentions a task that died."""
-    for task in (client._fetcher.error_future, client._coordinator._coordination_task):
-        if task.done():
-            error = None if task.cancelled() else task.exception()
-            cause = whereabouts(error.__cause__ or error) if error else "cancelled"
-            raise MisinfoError(f"the Kafka client has stopped ({cause}); start the worker again")
-    client._coordinator.check_errors()
-
-
-# aiokafka lets a broker create any topic that it asks about, a mistyped one too.
-aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
-
-
-# Two kinds of record at which aiokafka would stop for good, and every worker with it.
-
-
-def _is_abort_marker(_: fetcher.PartitionRecords, batch: Any) -> bool:
-    """Compaction can leave a transaction marker empty."""
-    return any(ControlRecord.parse(record.key) == ABORT_MARKER for record in batch)
-
-
-class _LenientBatch(default_records._DefaultRecordBatchPy):  # type: ignore[misc]
-    def __iter__(self) -> Any:
-        super().__iter__()  # unpacks into a new buffer
-        self._buffer: bytearray = LenientBuffer(self._buffer)
-        return self
-
-
-def _take_records(result: fetcher.FetchResult, max_records: int | None = None) -> Any:
-    """Brokers accept a header name that is not UTF-8. After an error, `intake` fetches again."""
-    try:
-        return _strict_take_records(result, max_records)
-    except UnicodeDecodeError:
-        fetcher.MemoryRecords = memory_records._MemoryRecordsPy
-        memory_records.DefaultRecordBatch = _LenientBatch
-        raise KafkaError("a header name is not UTF-8, so a slower parser takes over") from None
-
-
-_strict_take_records = fetcher.FetchResult.getall
-fetcher.FetchResult.getall = _take_records
-fetcher.PartitionRecords._contains_abort_marker = _is_abort_marker
 
 
 class Transport(driver.Transport):
