@@ -1,4 +1,4 @@
-"""Time folding, language detection and the feature pass, each alone, on one core.
+"""Time folding, language detection, features, fingerprints and spans, each alone, on one core.
 
 Usage: python -m bench.features DATA.jsonl.gz
 
@@ -14,8 +14,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from misinfo_model.features.compiler import current_table
+from misinfo_model.features.spans import locate
 from misinfo_model.text import language
 from misinfo_model.text.folding import fold
+from misinfo_model.text.identity import fingerprints
 
 TARGET_MICROSECONDS = 15
 ROUNDS = 7
@@ -41,6 +43,9 @@ def main() -> None:
         texts = [json.loads(line)["text"] for line in file]
     table, folded = current_table(), fold(texts)
 
+    names = [feature.name for feature in table.features]
+    cited = [names.index(name) for name in ("links", "negativity", "shouted_words")]
+
     def outside(batch: slice) -> list[bool]:
         pairs = zip(folded[batch], language.detect(folded[batch]), strict=True)
         return [language.is_outside(text, detected, ("en",)) for text, detected in pairs]
@@ -48,7 +53,9 @@ def main() -> None:
     stages: dict[str, Callable[[slice], object]] = {
         "folding": lambda batch: fold(texts[batch]),
         "language": outside,
-        "features": lambda batch: table.extract(texts[batch], folded[batch]),
+        "features": lambda batch: table.extract(folded[batch]),
+        "fingerprints": lambda batch: fingerprints(folded[batch]),
+        "spans": lambda batch: locate(table, texts[batch], [cited] * len(texts[batch])),
     }
     print(
         f"{len(texts)} posts of {sum(map(len, texts)) / len(texts):.0f} characters, "
@@ -56,7 +63,7 @@ def main() -> None:
     )
     times = {name: microseconds_a_post(s, len(texts), options.batch) for name, s in stages.items()}
     for name, microseconds in times.items():
-        print(f"{name:10}{microseconds:6.1f} µs a post")
+        print(f"{name:13}{microseconds:6.1f} µs a post")
     if times["features"] > TARGET_MICROSECONDS:
         sys.exit(f"The features missed their target of {TARGET_MICROSECONDS} µs a post.")
 

@@ -58,7 +58,7 @@ INDICES = {  # textstat's name, and the top of our range
 
 def named_values(texts: list[str]) -> dict[str, NDArray[np.float32]]:
     table = current_table()
-    values = table.extract(texts, fold(texts))
+    values = table.extract(fold(texts))
     return {feature.name: values[:, n] for n, feature in enumerate(table.features)}
 
 

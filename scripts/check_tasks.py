@@ -44,9 +44,8 @@ def main() -> None:
     for path in parser.parse_args().files:
         with gzip.open(path) as file:
             rows = [json.loads(line) for line in file]
-        originals = [row["text"] for row in rows]
-        folded = fold(originals)
-        values = table.extract(originals, folded)
+        folded = fold([row["text"] for row in rows])
+        values = table.extract(folded)
         fired += np.count_nonzero(values, axis=0)
         texts += len(rows)
         print(f"{path.name}: {len(rows)} texts")

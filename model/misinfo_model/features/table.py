@@ -85,14 +85,17 @@ class FeatureTable:
             digest.update(array.data)
         return digest.hexdigest()
 
-    def extract(self, originals: Sequence[str], folded: Sequence[str]) -> NDArray[np.float32]:
-        """[texts, features], all finite. `folded` is `fold(originals)`. Releases the GIL."""
+    def extract(
+        self, folded: Sequence[str], same: Sequence[str] | None = None
+    ) -> NDArray[np.float32]:
+        """[texts, features], all finite. Releases the GIL."""
         # numba takes a third of a second to import, which reading a table should not cost.
         from misinfo_model.features.scan.batch import scan_texts
 
-        if len(originals) != len(folded):
-            raise ValueError(f"{len(originals)} original texts, but {len(folded)} folded ones")
-        return scan_texts(originals, folded, self.arrays, self.buckets)
+        folded = same or folded
+        return scan_texts(folded, self.arrays, self.buckets, np.empty((len(folded), 0), np.int64))[
+            0
+        ]
 
     def _header(self) -> bytes:
         return msgspec.json.encode(_Header(PASS_VERSION, self.features))

@@ -61,6 +61,7 @@ _WIDE = re.compile("[\u3000\uff01-\uff5e]+")
 _ANY_MARK = re.compile(f"[{_MARKS}{_RARE_SCRIPTS}]")
 _MARK_RUN = re.compile(f"[{_MARKS}{_RARE_SCRIPTS}]{{9,}}")
 _MARK = re.compile(f"[{_MARKS}]")
+_DROPPABLE = re.compile(f"[{_MARKS}{_INVISIBLE}]")
 _ACCENT = re.compile(f"[{_ACCENTS}]")
 # In composed text, real spelling leaves at most a tone or stress mark on a letter: "ẹ́", "о́".
 _STRAY_MARK = re.compile(
@@ -76,6 +77,12 @@ _NEAR = 12  # characters
 def fold(texts: Sequence[str]) -> list[str]:
     """Each text as a reader sees it. The results can always be encoded as UTF-8."""
     return [_fold_ascii(text) if text.isascii() else _fold_unicode(text) for text in texts]
+
+
+def visible_length(character: str) -> int:
+    """Letters that it shows, accents aside. Folding never changes a text's sum of these."""
+    parts = unicodedata.normalize("NFD", DECORATIVE.get(character, character))
+    return sum(not (unicodedata.combining(part) or _DROPPABLE.match(part)) for part in parts)
 
 
 def _fold_ascii(text: str) -> str:

@@ -1,23 +1,144 @@
-"""When two texts count as the same one."""
+"""When two texts count as the same one: in verdicts, in reports and among training rows."""
 
-import hashlib
-from collections.abc import Iterable
+import string
+import unicodedata
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numba import njit
 
+from misinfo_model.features.layout import CODE_POINTS, Kind
+from misinfo_model.features.scan.chunks import (
+    Kinds,
+    Text,
+    chunk_at,
+    classify,
+    end_to_end,
+    is_alphanumeric,
+)
 from misinfo_model.text.folding import fold
+from misinfo_model.text.windows import Ints
+
+_WORDS, _LINKS, _ALL = range(3)
 
 
-def _words(folded: str) -> str:
-    words = folded.casefold().split()
-    # Each copy has its own shortened links and addressees. A post of those alone has nothing else.
-    own = [word for word in words if not word.startswith(("http://", "https://", "@"))]
-    return " ".join(own[own[:1] == ["rt"] :] or words)
+def _character_kinds() -> Kinds:
+    """Stored fingerprints must outlive Python's Unicode data, so all is listed here."""
+    kinds = np.full(CODE_POINTS, Kind.LOWER, np.uint8)
+    for kind, points in {
+        Kind.SYMBOLS: [*map(ord, string.punctuation), *range(0x2010, 0x2C00)],
+        Kind.EMOJI: range(0x1F000, CODE_POINTS),
+        Kind.DIGIT: map(ord, string.digits),
+        Kind.SPACE: [*map(ord, string.whitespace), 0x85, 0x2028, 0x2029],
+        Kind.COLONS: [ord(":")],
+        Kind.SLASHES: [ord("/")],
+        Kind.FULL_STOPS: [ord(".")],
+        Kind.DASHES: [ord("-")],
+        # Accents, and what shapes or joins emoji: tricks can cost a text these too.
+        Kind.UNSEEN: [*range(0x0300, 0x0370), 0x200C, 0x200D, 0x20E3, 0xFE0E, 0xFE0F],
+    }.items():
+        kinds[list(points)] = kind
+    return kinds
 
 
-def text_hashes(texts: Iterable[str]) -> NDArray[np.int64]:
-    """Equal for texts that, folded, differ only in case, spacing, links, mentions and "RT"."""
-    keys = (_words(text).encode() for text in fold(list(texts)))
-    digests = b"".join(hashlib.blake2b(key, digest_size=8).digest() for key in keys)
-    return np.frombuffer(digests, "<i8")
+_KINDS = _character_kinds()
+
+
+def fingerprints(folded: Sequence[str]) -> Ints:
+    """Equal for texts that differ only in case, accents, spacing, links, mentions and "RT"."""
+    return _hashes(*essences(folded))
+
+
+def text_hashes(texts: Iterable[str]) -> Ints:
+    """The fingerprints of texts that are not folded yet."""
+    return fingerprints(fold(list(texts)))
+
+
+def essences(folded: Sequence[str]) -> tuple[Text, Ints]:
+    """The characters that a fingerprint is taken of, end to end, and each text's bounds."""
+    plain = [text if text.isascii() else _caseless(text) for text in folded]
+    return _essences(*end_to_end(plain), _KINDS)
+
+
+def _caseless(text: str) -> str:
+    # Turkish has two small letters for "I".
+    return unicodedata.normalize("NFKD", text).casefold().replace("ı", "i")
+
+
+@njit(nogil=True, cache=True)
+def _essences(texts: Text, bounds: Ints, character_kinds: Kinds) -> tuple[Text, Ints]:
+    lower = np.empty_like(texts)
+    for at in range(len(texts)):
+        lower[at] = texts[at] + 32 * (ord("A") <= texts[at] <= ord("Z"))
+    kinds = classify(lower, character_kinds)
+    kept, ends = np.empty_like(lower), np.zeros_like(bounds)
+    for n in range(len(bounds) - 1):
+        text, own = lower[bounds[n] : bounds[n + 1]], kinds[bounds[n] : bounds[n + 1]]
+        # Each copy has its own links and addressees. A post of those alone has nothing else.
+        for part in (_WORDS, _LINKS, _ALL):
+            ends[n + 1] = ends[n] + _keep(text, own, part, kept[ends[n] :])
+            if ends[n + 1] > ends[n]:
+                break
+    return kept, ends
+
+
+@njit(_nrt=False)
+def _keep(text: Text, kinds: Kinds, part: int, kept: Text) -> int:
+    """Copy that part of the text, and return its length."""
+    count = at = 0
+    says_something = part != _WORDS
+    while at < len(text):
+        if kinds[at] == Kind.SPACE:
+            at += 1
+            continue
+        link, end = chunk_at(text, kinds, at)
+        if count == 0 and end - at == 2 and text[at] == ord("r") and text[at + 1] == ord("t"):
+            at = end if part == _WORDS else at
+        at, last = (at, link) if part == _WORDS else (link if part == _LINKS else at, end)
+        while at < last:
+            if part == _WORDS and text[at] == ord("@") and _opens_mention(kinds, at, last):
+                at = _mention_end(text, kinds, at, last)
+                continue
+            kept[count] = text[at]
+            count += kinds[at] != Kind.UNSEEN
+            says_something |= is_alphanumeric(kinds[at]) or text[at] >= 0x2190  # arrows, emoji
+            at += 1
+        at = end
+    return count if says_something else 0
+
+
+@njit(_nrt=False)
+def _opens_mention(kinds: Kinds, at: int, last: int) -> bool:
+    return at + 1 < last and not (at > 0 and is_alphanumeric(kinds[at - 1]))
+
+
+@njit(_nrt=False)
+def _mention_end(text: Text, kinds: Kinds, at: int, last: int) -> int:
+    """Past "@name", "@name@host.example" or "@name.example", and a comma or colon after it."""
+    while at < last and (
+        ord("a") <= text[at] <= ord("z")
+        or text[at] in (ord("@"), ord("_"))
+        or kinds[at] in (Kind.DIGIT.value, Kind.UNSEEN.value)
+        or (text[at] in (ord("."), ord("-")) and at + 1 < last and is_alphanumeric(kinds[at + 1]))
+    ):
+        at += 1
+    return at + (at < last and text[at] in (ord(":"), ord(",")))
+
+
+@njit(nogil=True, cache=True)
+def _hashes(kept: Text, bounds: Ints) -> Ints:
+    hashes = np.empty(len(bounds) - 1, np.int64)
+    for n in range(len(hashes)):
+        state = np.uint64(bounds[n + 1] - bounds[n] + 1)
+        for at in range(bounds[n], bounds[n + 1], 2):
+            second = kept[at + 1] if at + 1 < bounds[n + 1] else np.uint32(0)
+            state = mix(state ^ np.uint64(kept[at]) ^ np.uint64(second) << np.uint64(32))
+        hashes[n] = mix(state)
+    return hashes
+
+
+@njit()
+def mix(value: np.uint64) -> np.uint64:
+    """One to one, and every bit moves many others."""
+    value = (value ^ value >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
+    return value ^ value >> np.uint64(29)

@@ -14,7 +14,7 @@ def values(table):
     """A text's features by name."""
 
     def named(text):
-        row = table.extract([text], fold([text]))[0]
+        row = table.extract(fold([text]))[0]
         return {f.name: float(value) for f, value in zip(table.features, row, strict=True)}
 
     return named

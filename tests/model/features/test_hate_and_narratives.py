@@ -97,7 +97,7 @@ def groups():
 def test_naming_a_group_is_neither_hate_nor_a_narrative(table, mention):
     texts = [mention.format(group) for group in groups()]
     columns = [f.family in (Family.HATE, Family.NARRATIVE) for f in table.features]
-    accused = table.extract(texts, texts)[:, columns].any(axis=1)
+    accused = table.extract(texts)[:, columns].any(axis=1)
     assert len(texts) > 500
     assert [text for text, is_accused in zip(texts, accused, strict=True) if is_accused] == []
 
@@ -105,7 +105,7 @@ def test_naming_a_group_is_neither_hate_nor_a_narrative(table, mention):
 def test_the_name_of_a_group_carries_no_feeling_or_trait(table):
     names = groups()
     columns = [f.family is not Family.WRITEPRINT for f in table.features]
-    coloured = table.extract(names, names)[:, columns].any(axis=1)
+    coloured = table.extract(names)[:, columns].any(axis=1)
     assert [name for name, is_coloured in zip(names, coloured, strict=True) if is_coloured] == []
 
 

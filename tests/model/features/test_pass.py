@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from misinfo_model.features import FeatureTable
 from misinfo_model.features.layout import Arrays
 from misinfo_model.features.scan.batch import scan_texts
+from misinfo_model.features.spans import locate
 from misinfo_model.text.folding import fold
 
 IS_CHECKED = os.environ.get("NUMBA_BOUNDSCHECK") == "1"
@@ -31,24 +32,28 @@ seeded = settings(derandomize=True, max_examples=200, deadline=None, database=No
 @given(st.lists(texts, max_size=6))
 def test_values_are_finite_and_the_same_alone_as_in_a_batch(table, batch):
     folded = fold(batch)
-    together = table.extract(batch, folded)
+    together = table.extract(folded)
     assert together.shape == (len(batch), len(table.features))
     assert together.dtype == np.float32
     assert np.isfinite(together).all()
     for n in range(len(batch)):
-        assert np.array_equal(table.extract([batch[n]], [folded[n]])[0], together[n])
+        assert np.array_equal(table.extract([folded[n]])[0], together[n])
 
 
 @seeded
-@given(texts, texts)
-def test_the_two_texts_need_have_nothing_in_common(table, original, folded):
-    assert np.isfinite(table.extract([original], [folded])).all()
+@given(texts)
+def test_spans_lie_in_the_text_in_order_and_only_where_a_feature_fired(table, text):
+    (found,) = locate(table, [text], [range(len(table.features))])
+    for spans, value in zip(found, table.extract([fold([text])[0].strip()])[0], strict=True):
+        edges = [0, *(edge for span in spans for edge in span), len(text)]
+        assert edges == sorted(edges)
+        assert value or not spans
 
 
 @pytest.mark.parametrize("unit", ["a", "😀", "\u0301", ",", "a.", "#aB", "we will not ", "a:/"])
 def test_a_megabyte_of_one_thing_is_read(table, unit):
     text = unit * (1_000_000 // len(unit.encode()))
-    assert np.isfinite(table.extract([text], [text])).all()
+    assert np.isfinite(table.extract([text])).all()
 
 
 @pytest.mark.parametrize("name", Arrays._fields)
@@ -60,19 +65,14 @@ def test_a_table_scrambled_within_its_limits_is_still_safe(table, name):
         scrambled.sort()
     damaged = FeatureTable(table.features, table.arrays._replace(**{name: scrambled}))
     batch = ["".join(random.choice(PIECES, 40)) for _ in range(200)]
-    assert np.isfinite(damaged.extract(batch, batch)).all()
-
-
-def test_batches_of_unequal_length_are_refused(table):
-    with pytest.raises(ValueError, match="2 original texts, but 1"):
-        table.extract(["a", "b"], ["a"])
+    assert np.isfinite(damaged.extract(batch)).all()
 
 
 def test_the_pass_never_reads_out_of_bounds(table, tmp_path):
     if IS_CHECKED:  # the inner run, which shows that the check would notice
         short = table.arrays._replace(character_kinds=table.arrays.character_kinds[:10])
         with pytest.raises(IndexError):
-            scan_texts(["a"], ["a"], short, table.buckets)
+            scan_texts(["a"], short, table.buckets, np.empty((1, 0), np.int64))
         return
     # numba's cache does not tell checked code from unchecked.
     checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}

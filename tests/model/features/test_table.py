@@ -38,7 +38,7 @@ def test_every_family_has_its_breadth(table):
 def test_a_saved_table_is_small_and_gives_the_same_features(table, saved):
     loaded = FeatureTable.load(saved)
     assert (loaded.features, loaded.digest) == (table.features, table.digest)
-    assert np.array_equal(loaded.extract(TEXTS, TEXTS), table.extract(TEXTS, TEXTS))
+    assert np.array_equal(loaded.extract(TEXTS), table.extract(TEXTS))
     assert saved.stat().st_size < 4_000_000
 
 
@@ -46,13 +46,13 @@ def test_the_file_alone_fixes_the_features(table, saved):
     rewrite(saved, weights=table.arrays.weights * 2)
     loaded = FeatureTable.load(saved)
     assert loaded.digest != table.digest
-    assert not np.array_equal(loaded.extract(TEXTS, TEXTS), table.extract(TEXTS, TEXTS))
+    assert not np.array_equal(loaded.extract(TEXTS), table.extract(TEXTS))
 
 
 def test_serving_imports_no_lexicon_package(saved):
     script = (
         "import sys; from misinfo_model.features import FeatureTable;"
-        "FeatureTable.load(sys.argv[1]).extract(['a'], ['a']); print(*sys.modules)"
+        "FeatureTable.load(sys.argv[1]).extract(['a']); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", script, saved], text=True).split()
     assert "numba" in modules

@@ -75,16 +75,15 @@ def test_shares_are_of_the_words(values):
     assert row["nouns"] == pytest.approx(0.2)
 
 
-def test_capitals_and_punctuation_are_counted_on_the_original(table):
-    names = [feature.name for feature in table.features]
-    row = dict(zip(names, table.extract(["ABCd!"], ["abcd"])[0], strict=True))
+def test_capitals_and_punctuation_outlast_folding(values):
+    row = values("ＡＢＣｄ！")
     assert row["capital_letters"] == 0.75
     assert row["exclamation_marks"] > 0
 
 
 @pytest.mark.parametrize("trick", TRICKS)
 def test_a_character_trick_moves_no_feature(values, trick):
-    post = "They LIED again, and we will never surrender! Isn't it awful? #WakeUp"
+    post = "They LIED again, and we will never surrender! Isn't it awful? #WakeUp www.a.org"
     assert values(TRICKS[trick](post)) == values(post)
 
 

@@ -1,5 +1,8 @@
 """Runs of text between spaces, and the links inside them."""
 
+from collections.abc import Sequence
+from itertools import accumulate
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -12,6 +15,11 @@ Kinds = NDArray[np.uint8]  # the Kind of each
 
 def code_points(text: str) -> Text:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def end_to_end(texts: Sequence[str]) -> tuple[Text, NDArray[np.int64]]:
+    """Text n runs from `bounds[n]` to `bounds[n + 1]`."""
+    return code_points("".join(texts)), np.array([0, *accumulate(map(len, texts))], np.int64)
 
 
 @njit()

@@ -5,8 +5,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from misinfo_model.features.layout import NO_COLUMN, ROOT, Arrays, Role
-from misinfo_model.features.scan.marks import Row
-from misinfo_model.features.scan.tokens import FORM, WORD, Form, Tokens
+from misinfo_model.features.scan.tally import Row, Trace, tally
+from misinfo_model.features.scan.tokens import END, FORM, START, WORD, Form, Tokens
 
 _NEGATION_REACH = 3  # words
 _NEGATED = 0.75  # "not good" is milder than "bad"
@@ -14,9 +14,13 @@ _INTENSIFIED = 1.3
 _DIMINISHED = 0.6
 _NEVER = -1000  # further back than any gap reaches
 
+Places = NDArray[np.float64]  # [places, 3]
+# The force is negative under negation. The others count characters.
+_FORCE, _START, _NEGATOR_START = range(3)
+
 
 @njit()
-def add_cues(tokens: Tokens, arrays: Arrays, row: Row) -> None:
+def add_cues(tokens: Tokens, arrays: Arrays, row: Row, trace: Trace) -> None:
     """Places count tokens, pauses aside. A match runs from `began[state]` to `place`."""
     opposites, gaps = arrays.column_opposites, arrays.state_gaps
     sources, targets = arrays.edge_sources, arrays.edge_targets
@@ -26,7 +30,7 @@ def add_cues(tokens: Tokens, arrays: Arrays, row: Row) -> None:
     counted = np.empty(len(row), np.int32)  # where each column's last match ended
     counted[:] = _NEVER
     counted_from = np.empty(len(row), np.int32)  # and where it began
-    forces = np.empty(len(tokens))  # at each place; negative under negation
+    places = np.empty((len(tokens), 3))
     place = barrier = 0  # no gap in a rule spans the barrier: a pause, a stop or a negator
     negator, force = _NEVER, 1.0
     for n in range(len(tokens)):
@@ -37,9 +41,14 @@ def add_cues(tokens: Tokens, arrays: Arrays, row: Row) -> None:
                 continue
         role = arrays.word_roles[word]
         is_negated = place - negator <= _NEGATION_REACH and role != Role.NEGATOR
-        forces[place] = -_NEGATED if is_negated else force
+        # A rule that opens at a sentence's edge begins with the next word.
+        first = min(n + 1, len(tokens) - 1) if form == Form.STOP else n
+        places[place, _FORCE] = -_NEGATED if is_negated else force
+        places[place, _START], end = tokens[first, START], tokens[n, END]
+        places[place, _NEGATOR_START] = places[negator if is_negated else place, _START]
         for entry in range(arrays.weight_starts[word], arrays.weight_starts[word + 1]):
-            _add(row, opposites, arrays.weight_columns[entry], arrays.weights[entry], forces[place])
+            column, weight = arrays.weight_columns[entry], arrays.weights[entry]
+            _add(row, trace, opposites, column, weight, places, place, end)
         for edge in range(arrays.edge_starts[word], arrays.edge_starts[word + 1]):
             source, target, start = sources[edge], targets[edge], place
             if source != ROOT:
@@ -53,11 +62,11 @@ def add_cues(tokens: Tokens, arrays: Arrays, row: Row) -> None:
                 continue
             overlaps = start <= counted[column]
             if weight > 0 and not overlaps:  # rules of a feature that share words count once
-                _add(row, opposites, column, weight, forces[start])
+                _add(row, trace, opposites, column, weight, places, start, end)
                 counted[column], counted_from[column] = place, start
             elif weight < 0:  # an exception takes back the match that it overlaps
                 if overlaps and counted_from[column] != _NEVER:
-                    _add(row, opposites, column, weight, forces[counted_from[column]])
+                    _add(row, trace, opposites, column, weight, places, counted_from[column], end)
                 counted[column], counted_from[column] = place, _NEVER
         if role == Role.NEGATOR:
             barrier = negator = place
@@ -68,12 +77,22 @@ def add_cues(tokens: Tokens, arrays: Arrays, row: Row) -> None:
         place += 1
 
 
-@njit()
-def _add(row: Row, opposites: NDArray[np.int16], column: int, weight: float, force: float) -> None:
-    opposite = opposites[column]
+@njit(_nrt=False)
+def _add(
+    row: Row,
+    trace: Trace,
+    opposites: NDArray[np.int16],
+    column: int,
+    weight: float,
+    places: Places,
+    place: int,
+    end: int,
+) -> None:
+    """A match from that place to the character `end`."""
+    opposite, force, start = opposites[column], places[place, _FORCE], int(places[place, _START])
     if opposite == column:  # a matter of style, which negation and emphasis leave alone
-        row[column] += weight
+        tally(row, trace, column, weight, start, end)
     elif force > 0:
-        row[column] += weight * force
+        tally(row, trace, column, weight * force, start, end)
     elif opposite != NO_COLUMN:
-        row[opposite] -= weight * force
+        tally(row, trace, opposite, -weight * force, int(places[place, _NEGATOR_START]), end)

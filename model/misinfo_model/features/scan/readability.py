@@ -10,7 +10,7 @@ from numba import njit
 
 from misinfo_model.features.layout import Arrays, Column, Kind
 from misinfo_model.features.scan.chunks import Kinds, Text, is_alphanumeric, is_blank
-from misinfo_model.features.scan.marks import Row
+from misinfo_model.features.scan.tally import Row
 from misinfo_model.features.scan.tokens import END, FORM, START, WORD, Form, Tokens
 
 _VOWELS = sum(1 << (ord(vowel) - ord("a")) for vowel in "aeiouy")

@@ -8,7 +8,7 @@ from numba import njit
 from misinfo_model.features.layout import KEY_BITS, UNKNOWN_WORD, Arrays, Column, Kind
 from misinfo_model.features.scan.chunks import Kinds, Text
 from misinfo_model.features.scan.keys import extend_key
-from misinfo_model.features.scan.marks import Row
+from misinfo_model.features.scan.tally import Row, Trace, tally
 from misinfo_model.features.scan.tokens import END, FORM, KEY, START, WORD, Form, Tokens
 
 # Earlier words and sentences are remembered by the top bits of their keys. A clash forgets one.
@@ -19,21 +19,27 @@ _SHORTEST_SENTENCE = 3  # words
 
 
 @njit()
-def count_words(text: Text, kinds: Kinds, tokens: Tokens, arrays: Arrays, row: Row) -> int:
+def count_words(
+    text: Text, kinds: Kinds, tokens: Tokens, arrays: Arrays, row: Row, trace: Trace
+) -> int:
     """Fill the columns that describe single tokens, and return the number of words."""
     last_seen = np.zeros(1 << _MEMORY_BITS, np.int32)  # token numbers; token 0 is no word
     words = 0
     opens_sentence = True
     for n in range(len(tokens)):
         form, key, word = tokens[n, FORM], tokens[n, KEY], tokens[n, WORD]
+        start, end = tokens[n, START], tokens[n, END]
         if form != Form.WORD:
-            row[Column.LINKS.value] += form == Form.LINK
-            row[Column.MENTIONS.value] += form == Form.MENTION
-            row[Column.HASHTAGS.value] += form == Form.HASHTAG
-            row[Column.EMOTICONS.value] += form == Form.EMOTICON
+            if form == Form.LINK:
+                tally(row, trace, Column.LINKS.value, 1.0, start, end)
+            elif form == Form.MENTION:
+                tally(row, trace, Column.MENTIONS.value, 1.0, start, end)
+            elif form == Form.HASHTAG or form == Form.HASHTAG_PART:
+                tally(row, trace, Column.HASHTAGS.value, 1.0 * (form == Form.HASHTAG), start, end)
+            elif form == Form.EMOTICON:
+                tally(row, trace, Column.EMOTICONS.value, 1.0, start, end)
             opens_sentence = opens_sentence or form == Form.STOP
             continue
-        start, end = tokens[n, START], tokens[n, END]
         capitals = plain = run = 0
         is_stretched = False
         for at in range(start, end):
@@ -45,19 +51,24 @@ def count_words(text: Text, kinds: Kinds, tokens: Tokens, arrays: Arrays, row: R
         is_shouted = capitals == end - start > 1
         is_known = arrays.word_syllables[word] > 0
         if kinds[start] == Kind.DIGIT:
-            row[Column.NUMBERS.value] += 1
+            tag = Column.NUMBERS.value
         elif is_capitalised and (word == UNKNOWN_WORD or not (opens_sentence or is_shouted)):
-            row[arrays.word_capital_tags[word]] += 1
+            tag = arrays.word_capital_tags[word]
         else:
-            row[arrays.word_tags[word]] += 1
-        row[Column.CAPITALISED_WORDS.value] += is_capitalised and not is_shouted
-        row[Column.SHOUTED_WORDS.value] += is_shouted
-        row[Column.STRETCHED_WORDS.value] += is_stretched and not is_known
+            tag = arrays.word_tags[word]
+        tally(row, trace, tag, 1.0, start, end)
+        if is_shouted:
+            tally(row, trace, Column.SHOUTED_WORDS.value, 1.0, start, end)
+        elif is_capitalised:
+            tally(row, trace, Column.CAPITALISED_WORDS.value, 1.0, start, end)
+        if is_stretched and not is_known:
+            tally(row, trace, Column.STRETCHED_WORDS.value, 1.0, start, end)
         # Names, codes and foreign words are in no dictionary, and are no mistakes.
-        row[Column.MISSPELLINGS.value] += plain == end - start > 2 and not is_known
+        if plain == end - start > 2 and not is_known:
+            tally(row, trace, Column.MISSPELLINGS.value, 1.0, start, end)
         earlier = last_seen[key >> _MEMORY_SHIFT]
         if n - earlier <= _RECENT_WORDS and tokens[earlier, KEY] == key:
-            row[Column.REPEATED_WORDS.value] += 1
+            tally(row, trace, Column.REPEATED_WORDS.value, 1.0, start, end)
         last_seen[key >> _MEMORY_SHIFT] = n
         opens_sentence = False
         words += 1
@@ -65,25 +76,29 @@ def count_words(text: Text, kinds: Kinds, tokens: Tokens, arrays: Arrays, row: R
 
 
 @njit()
-def count_sentences(kinds: Kinds, tokens: Tokens, row: Row) -> int:
+def count_sentences(kinds: Kinds, tokens: Tokens, row: Row, trace: Trace) -> int:
     """Fill the columns that describe sentences, and return their number, fragments aside."""
     seen = np.zeros(1 << _MEMORY_BITS, np.int64)
     sentences = openings = capitalised = longest = 0
-    words = key = lower = upper = 0  # of the current sentence
+    words = key = lower = upper = first = last = 0  # of the current sentence
     for n in range(len(tokens)):
         start, end = tokens[n, START], tokens[n, END]
         if tokens[n, FORM] == Form.WORD:
             if words == 0:
+                first = start
                 openings += 1
                 capitalised += kinds[start] == Kind.UPPER
+            last = end
             words += 1
             key = extend_key(key, tokens[n, KEY])
             lower += kinds[end - 1] == Kind.LOWER
             upper += kinds[end - 1] == Kind.UPPER
         elif tokens[n, FORM] == Form.STOP:
             if words > 1:
-                row[Column.SHOUTED_SENTENCES.value] += upper > 1 and lower == 0
-                row[Column.REPEATED_SENTENCES.value] += seen[key >> _MEMORY_SHIFT] == key
+                if upper > 1 and lower == 0:
+                    tally(row, trace, Column.SHOUTED_SENTENCES.value, 1.0, first, last)
+                if seen[key >> _MEMORY_SHIFT] == key:
+                    tally(row, trace, Column.REPEATED_SENTENCES.value, 1.0, first, last)
                 seen[key >> _MEMORY_SHIFT] = key
             sentences += words >= _SHORTEST_SENTENCE
             longest = max(longest, words)
