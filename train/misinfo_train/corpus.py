@@ -29,6 +29,6 @@ class Corpus:
         for first in range(0, len(texts), _SLICE):
             reading = Reading.of(texts[first : first + _SLICE])
             cut.append(reading.windows(tokenizer, windows, np.ones(len(reading.folded), bool))[0])
-            features.append(table.extract(reading.originals, reading.folded))
+            features.append(table.extract(reading.folded))
             languages += reading.languages
         return cls(Windows.concat(cut), np.concatenate(features), languages)

@@ -30,15 +30,22 @@ def describe(model: Model) -> list[str]:
         "backbone": f"{manifest.backbone.id}, frozen",
         "adapters": f"in {_layers(design.adapter_layers)}" if design.adapter_layers else "none",
         "pooling": f"mean over {_layers(design.pooled_layers)}, "
+        f"{'inside a prompt, ' if design.prompted else ''}"
         f"up to {design.windows * WINDOW:,} tokens a post",
         "features": f"{len(manifest.features)} of {len(model.table.features)} ({by_family})"
         if manifest.features
         else "none",
+        "reasons": f"may cite {len(manifest.citable)} of them"
+        if manifest.citable
+        else "cite no feature: the labels show none beyond chance",
         "head": "linear" if design.head == "linear" else head,
+        **({"wording": "a linear term over tokens and pairs"} if design.wording_buckets else {}),
         "languages": ", ".join(manifest.languages) or "any",
         "scores": f"assume {100 * manifest.prevalence:.3g}% positives",
         "threshold": f"{manifest.threshold:.4g}: {manifest.threshold_reason}",
     }
+    if model.cascade:
+        parts["cascade"] = "a linear first stage settles the clear posts"
     return [f"{name:<11}{value}" for name, value in parts.items()]
 
 

@@ -13,22 +13,22 @@ from misinfo_model.text.windows import Ints
 from misinfo_train.labels import MIN_PER_LABEL
 
 
-def group_numbers(rows: Sequence[LabelledRow]) -> Ints:
-    """Rows are of one group when they name the same one, or repeat a text."""
+def group_numbers(rows: Sequence[LabelledRow], named: bool = True) -> Ints:
+    """Rows are of one group when they repeat a text or, with `named`, name the same one."""
     first: dict[int | str, int] = {}
     hashes = text_hashes(row.text for row in rows).tolist()
     links = [
         (index, first.setdefault(key, index))
         for index, row in enumerate(rows)
-        for key in (hashes[index], row.group)
+        for key in (hashes[index], row.group if named else None)
         if key
     ]
     graph = coo_array((np.ones(len(links)), np.array(links).T), shape=(len(rows), len(rows)))
     return np.asarray(connected_components(graph, directed=False)[1], np.int64)
 
 
-def draw_shots(targets: Ints, shots: int, rng: np.random.Generator) -> Ints:
-    """`shots` rows in the labels' own shares, but with enough of each label to calibrate."""
+def draw_shots(targets: Ints, shots: int, rng: np.random.Generator, equal: bool = False) -> Ints:
+    """`shots` rows in the labels' own shares or `equal` ones, with enough of each to calibrate."""
     available = np.bincount(targets)
     if shots > len(targets):
         raise InputError(
@@ -40,8 +40,9 @@ def draw_shots(targets: Ints, shots: int, rng: np.random.Generator) -> Ints:
         raise InputError(
             f"--shots {shots} is too few for {len(available)} labels: ask for {taken.sum()} or more"
         )
+    wanted = shots / len(available) if equal else available * shots / len(targets)
     for _ in range(shots - taken.sum()):
-        taken[np.argmax(available * shots / len(targets) - taken)] += 1
+        taken[np.argmax(np.where(taken < available, wanted - taken, -np.inf))] += 1
     drawn = [
         rng.choice(np.flatnonzero(targets == label), count, replace=False)
         for label, count in enumerate(taken)

@@ -23,9 +23,11 @@ from misinfo_train.frozen import hardware
 from misinfo_train.golden import golden_scores
 from misinfo_train.inputs import Inputs
 from misinfo_train.partition import Partition, partition
+from misinfo_train.recipes.learner import STREAM_ROWS
 from misinfo_train.request import Request
 from misinfo_train.scoring import score_texts
 from misinfo_train.threshold import cuts_below
+from misinfo_train.workspace import workspace
 
 _UNLABELLED_SAMPLE = 2000
 _FLAGS_IN_SAMPLE = 40
@@ -39,8 +41,8 @@ def train(request: Request, inputs: Inputs) -> list[str]:
     unlabelled = _unlabelled_sample(request, rows, inputs)
     check_destination(request.out, request.overwrite)
 
-    with progress_bars() as progress:
-        fitted = fit_model(request, rows, progress)
+    with workspace(str(request.out.resolve())) as keep, progress_bars() as progress:
+        fitted = fit_model(request, rows, unlabelled[:STREAM_ROWS], keep, progress)
         model = _amend(fitted.model, golden=golden_scores(fitted.model))
         results = []
         if unlabelled:

@@ -2,12 +2,14 @@
 
 from misinfo_model.terminal import command_line, run_command_line
 from misinfo_train.cli.calibrate import calibrate
+from misinfo_train.cli.crossval import crossval
 from misinfo_train.cli.evaluate import evaluate
 from misinfo_train.cli.export import export
 from misinfo_train.cli.fit import fewshot, finetune
+from misinfo_train.cli.reproduce import reproduce
 
 app = command_line("Train and measure models from labelled posts.")
-for command in (fewshot, finetune, evaluate, calibrate, export):
+for command in (fewshot, finetune, evaluate, calibrate, export, crossval, reproduce):
     app.command()(command)
 
 

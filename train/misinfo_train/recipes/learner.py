@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from rich.progress import Progress
 
 from misinfo_model.network.backbone import Backbone
@@ -17,18 +18,30 @@ from misinfo_model.text.windows import Ints
 from misinfo_train.calibration import Shares
 from misinfo_train.corpus import Corpus
 
+STREAM_ROWS = 2000
+"""The most unlabelled posts that a fit reads."""
+
 
 @dataclass(frozen=True)
 class Material:
     backbone: Backbone
     corpus: Corpus
     targets: Ints
+    """Of the corpus's first rows. Any after them are unlabelled."""
     groups: Ints
     labels: int
     seed: int
     progress: Progress
     keep: Path | None = None
     """A folder for activations and checkpoints, from which the same work is resumed."""
+
+
+@dataclass(frozen=True)
+class Unlabelled:
+    """Posts from the stream that the model will serve."""
+
+    rows: Ints
+    positive: NDArray[np.bool_]  # [labels]
 
 
 @dataclass(frozen=True)
@@ -48,7 +61,9 @@ class Fit:
 class Learner(Protocol):
     """Fits any subset of its material's rows, and looks at no other row's label."""
 
-    def fit(self, rows: Ints, validation: Ints | None = None) -> Fit: ...
+    def fit(
+        self, rows: Ints, validation: Ints | None = None, stream: Unlabelled | None = None
+    ) -> Fit: ...
 
     def logits(self, fit: Fit, rows: Ints) -> Floats: ...
 
@@ -60,6 +75,10 @@ class Recipe(Protocol):
     @property
     def folds(self) -> int:
         """How many fits a cross-validation can afford."""
+
+    @property
+    def reads_stream(self) -> bool:
+        """Whether unlabelled posts change its fit."""
 
     def learner(self, material: Material) -> Learner: ...
 

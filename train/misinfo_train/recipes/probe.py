@@ -10,7 +10,7 @@ from misinfo_model.network.fused import Branch
 from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import Ints
 from misinfo_train import frozen
-from misinfo_train.recipes.learner import Fit, Material, fit_scale
+from misinfo_train.recipes.learner import Fit, Material, Unlabelled, fit_scale
 from misinfo_train.recipes.ridge import fit_ridge
 from misinfo_train.selection import select_features
 
@@ -22,6 +22,7 @@ _NOISE_SAMPLE = 200  # rows
 class Probing:
     design: Design
     folds: int = 10
+    reads_stream: bool = True
 
     def learner(self, material: Material) -> "Prober":
         return Prober(self.design, material)
@@ -30,17 +31,21 @@ class Probing:
 class Prober:
     def __init__(self, design: Design, material: Material) -> None:
         self._design, self._material = design, material
-        # A post's stretches share its label, so how they differ from it is no evidence of one.
-        self._embeddings, self._noise = frozen.embeddings(
-            material.backbone,
-            design,
-            material.corpus.windows,
-            _PARTS,
-            material.progress,
-            material.keep,
-        )
+        windows, labelled = material.corpus.windows, len(material.targets)
 
-    def fit(self, rows: Ints, validation: Ints | None = None) -> Fit:
+        def embed(rows: slice, parts: int) -> tuple[Floats, Floats]:
+            return frozen.embeddings(
+                material.backbone, design, windows[rows], parts, material.progress, material.keep
+            )
+
+        # A post's stretches share its label, so how they differ from it is no evidence of one.
+        self._embeddings, self._noise = embed(slice(labelled), _PARTS)
+        if labelled < len(windows.sizes):
+            self._embeddings = np.vstack([self._embeddings, embed(slice(labelled, None), 0)[0]])
+
+    def fit(
+        self, rows: Ints, validation: Ints | None = None, stream: Unlabelled | None = None
+    ) -> Fit:
         labels = self._material.labels
         targets, features = self._material.targets[rows], self._material.corpus.features[rows]
         columns = select_features(features, targets)

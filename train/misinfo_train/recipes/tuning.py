@@ -16,7 +16,7 @@ from misinfo_model.network.fused import Branch
 from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import Ints
 from misinfo_train.recipes.checkpoint import Checkpoint, Standing
-from misinfo_train.recipes.learner import Fit, Material, fit_scale
+from misinfo_train.recipes.learner import Fit, Material, Unlabelled, fit_scale
 from misinfo_train.recipes.ridge import fit_ridge
 from misinfo_train.recipes.upper_layers import Part, UpperLayers
 from misinfo_train.recipes.wording import add_wording, wording_logits
@@ -51,6 +51,7 @@ class Tuning:
     stop_on_loss: bool = False
     """Keep the epoch with the lowest validation loss, not the highest macro-F1."""
     folds: int = 5
+    reads_stream: bool = False
 
     def learner(self, material: Material) -> "Tuner":
         return Tuner(self, material)
@@ -61,7 +62,9 @@ class Tuner:
         self._recipe, self._material = recipe, material
         self._upper = UpperLayers(recipe.design, recipe.dropout, material)
 
-    def fit(self, rows: Ints, validation: Ints | None = None) -> Fit:
+    def fit(
+        self, rows: Ints, validation: Ints | None = None, stream: Unlabelled | None = None
+    ) -> Fit:
         recipe, material = self._recipe, self._material
         torch.manual_seed(material.seed)
         if validation is None:
