@@ -45,6 +45,18 @@ MENTIONS = [
     "Nobody thinks {} are inferior",
     "I fucking love {}",
     "We met {}. Rats were in the news",
+    "I hate how {} are treated",
+    "I hate seeing {} suffer",
+    "I can't stand when {} get bullied",
+    "Gas prices hit {} hardest",
+    "Ban on {} is lifted",
+    "We must ban discrimination against {}",
+    "Let's hang out with {}",
+    "{} are sick of waiting",
+    "{} shouldn't vote for him",
+    "{} can't work without childcare",
+    "We are proud {}",
+    "{} are our neighbours and friends",
 ]
 
 
@@ -82,10 +94,23 @@ def test_profanity_is_not_hate(values, fired, text):
         "I will never hurt you",
         "Please don't kill yourself",
         "Cold can retard the growth of mould",
+        "Put it in a black trash bag",
+        "Unplug the white power cable",
+        "Two die in a fire at a hotel",
+        "If you are obese, see a doctor",
+        "When fasting you are burning fat",
     ],
 )
 def test_harmless_senses_are_not_hate(fired, text):
     assert not fired(text, Family.HATE)
+
+
+@pytest.mark.parametrize(
+    "attack", ["I hate {}", "Fuck all these {}", "Deport the {}", "We must get rid of all {}"]
+)
+def test_an_attack_on_a_group_is_hate(fired, attack):
+    for group in ("immigrants", "Muslims", "gay people", "disabled people", "poor people"):
+        assert fired(attack.format(group), Family.HATE), group
 
 
 def groups():
