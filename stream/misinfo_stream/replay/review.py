@@ -13,7 +13,7 @@ from misinfo_model.records.post import as_text
 from misinfo_report.survey import Survey
 from misinfo_stream.pipeline.files import complaint
 from misinfo_stream.pipeline.record import DeadLetter, Outcome, Verdict
-from misinfo_stream.pipeline.verdicts import stand_in_id
+from misinfo_stream.pipeline.verdicts import stand_in_id, verdict_of
 from misinfo_stream.replay.models import at_threshold
 from misinfo_stream.replay.recording import Contents, Recording
 from misinfo_stream.replay.results import Result
@@ -62,5 +62,4 @@ class Review:
 
     def _verdict(self, name: str, judgement: Judgement, outcome: Outcome, post: Post) -> Verdict:
         kept = {path: post.kept[path] for path in self.keep} if self.keep and post.kept else None
-        fields = msgspec.structs.asdict(judgement)
-        return Verdict(id=name, source=outcome.record.source, kept=kept, **fields)
+        return verdict_of(judgement, name, outcome.record.source, kept)
