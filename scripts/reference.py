@@ -31,6 +31,8 @@ VERDICT = {
     "fingerprint": "Equal for texts that differ only in case, links, mentions or character tricks.",
     "stages": "For each task with a [cascade](cascade.md), which stage decided.",
     "reasons": "For each task that flags the post, [what raised its score](reasons.md).",
+    "shadow": "Only with `--shadow`, on the posts that it scored in time: the candidates' `scores` "
+    "and `models`, by task.",
     "kept": "The fields named by `--keep-field`. Present only with that option.",
 }
 MANIFEST = {
@@ -116,7 +118,8 @@ def verdict_schema():
         [msgspec.defstruct("Verdict", fields), *get_args(Source)]
     )
     verdict = schemas.pop("Verdict")
-    verdict["properties"]["source"] = {"oneOf": [{"$ref": f"#/$defs/{name}"} for name in schemas]}
+    sources = [{"$ref": f"#/$defs/{source.__name__}"} for source in get_args(Source)]
+    verdict["properties"]["source"] = {"oneOf": sources}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **verdict, "$defs": schemas}
 
 

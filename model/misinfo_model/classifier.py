@@ -22,6 +22,7 @@ from misinfo_model.judgement import Judgement, Task
 from misinfo_model.prepared import Outputs, Prepared
 from misinfo_model.reasons.citing import Citer
 from misinfo_model.repeats import CAPACITY, keys_of
+from misinfo_model.text.identity import fingerprints
 from misinfo_model.text.reading import Reading
 
 _log = logging.getLogger(__name__)
@@ -105,10 +106,7 @@ class Classifier:
         if skip:
             for column, model in enumerate(self._models):
                 applies[:, column] = ~empty & ~reading.foreign(model.manifest.languages)
-        by_table = {
-            digest: table.extract(reading.originals, reading.folded)
-            for digest, table in self._tables.items()
-        }
+        by_table = {digest: table.extract(reading.folded) for digest, table in self._tables.items()}
         values = [by_table[model.table.digest] for model in self._models]
         cuts = [
             reading.windows(g.tokenizer, g.windows, np.asarray(applies[:, g.members].any(1)))
@@ -133,7 +131,7 @@ class Classifier:
             tokens += needed[-1].sizes * ~group.repeats.expected(keys, wanted)
         return Prepared(
             texts=np.fromiter(texts, object, count),
-            fingerprints=np.full(count, "", object),
+            fingerprints=fingerprints(reading.folded),
             languages=np.array(reading.languages, str),
             empty=empty,
             truncated=np.any([lost for _, lost in cuts], axis=0),

@@ -75,7 +75,8 @@ def judge(
             agreed = (scores_of(modelled, positive) >= task.threshold) == flagged[audited]
             results = np.where(agreed, "agreed", np.where(flagged[audited], "added", "lost"))
             _enter(audits, name, texts[audited], results.tolist())
-    given = (prepared.languages, prepared.truncated, prepared.empty, prepared.fingerprints)
+    prints = prepared.fingerprints.astype(">i8").tobytes().hex(" ", 8).split()
+    given = [array.tolist() for array in (prepared.languages, prepared.truncated, prepared.empty)]
     return [
         Judgement(
             bool(raising),
@@ -86,10 +87,12 @@ def judge(
             language,
             truncated,
             None if by_task else "empty" if empty else "language",
-            *rest,
+            "" if empty else mark,
+            staged,
+            why,
+            audit,
         )
-        for raising, by_task, labelled, language, truncated, empty, *rest in zip(
-            *(flags, scores, labels, *(array.tolist() for array in given), stages, reasons, audits),
-            strict=True,
+        for raising, by_task, labelled, language, truncated, empty, mark, staged, why, audit in zip(
+            flags, scores, labels, *given, prints, stages, reasons, audits, strict=True
         )
     ]

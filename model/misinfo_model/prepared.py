@@ -19,7 +19,7 @@ class Prepared:
     """Slice and join these to fill a batch. Only the classifier that made one can run it."""
 
     texts: NDArray[np.object_]  # [texts] as they were given
-    fingerprints: NDArray[np.object_]  # [texts]
+    fingerprints: Ints  # [texts]
     languages: NDArray[np.str_]  # [texts]
     empty: Mask  # [texts]
     truncated: Mask  # [texts]

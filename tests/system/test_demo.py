@@ -23,7 +23,7 @@ def test_the_demo_trains_serves_and_accounts_for_every_post(tiny_backbone, tmp_p
     commands = re.findall(r"^\$ (\S+ \S+)", result.stdout, re.MULTILINE)
     assert commands == ["misinfo-train finetune", "misinfo-stream broker", "misinfo-stream run"]
     assert re.search(r"Verdicts +([\d,]+) for \1 posts published", result.stdout)
-    assert re.search(r"flag  [01]\.\d\d  labelled", result.stdout)
+    assert re.search(r"flag  [01]\.\d\d  labelled .*\n +why +\S", result.stdout)
     assert "no measure of accuracy" in result.stdout and "\x1b" not in result.stdout
     # Training scored the same rows by itself. In 16 bits, a score at the threshold may differ.
     accuracy = float(re.search(r"accuracy +([\d.]+)", result.stdout)[1])

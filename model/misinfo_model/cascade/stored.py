@@ -18,7 +18,7 @@ from misinfo_model.prepared import Floats, Mask
 
 def blank_stage(buckets: int, features: int, labels: int) -> Branch:
     """A branch with no encoder under it: the wording term, and a linear head on the features."""
-    return Branch(Design((), (1,), "linear", 1, buckets), 0, features, labels)
+    return Branch(Design((), (1,), "linear", 1, wording_buckets=buckets), 0, features, labels)
 
 
 @dataclass(frozen=True)

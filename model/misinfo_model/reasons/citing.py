@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from misinfo_model.features import FeatureTable
 from misinfo_model.features.layout import Scale
+from misinfo_model.features.spans import Span, locate
 from misinfo_model.judgement import Reason, Reasons
 from misinfo_model.network import ablation
 from misinfo_model.prepared import Floats, Mask
 from misinfo_model.reasons import phrases
 
 MOST_CITED = 3
-MOST_SPANS = 8
 _LEAST_SHARE = 0.02
 _LEAST_EFFECT = 0.01  # in log-odds
 _OTHERS = (phrases.ENCODER, phrases.TOKENS, phrases.UNCITED)
@@ -38,7 +38,7 @@ class Citer:
         columns[~settled] = self._columns[columns[~settled]]
 
         def parts(cited: NDArray[np.float64]) -> NDArray[np.float64]:
-            """[texts, the cited features and then `_OTHERS`]: shares of all that raised the score."""
+            """[texts, these and then `_OTHERS`]: shares of all that raised the score."""
             uncited = effects[:, ablation.FEATURES] - cited.sum(1)
             raised = np.column_stack(
                 [cited, effects[:, [ablation.ENCODER, ablation.TOKENS]], uncited]
@@ -50,16 +50,13 @@ class Citer:
         is_cited = parts(singly.clip(0))[:, : -len(_OTHERS)] >= _LEAST_SHARE
         shares, others = np.hsplit(parts(singly * is_cited).round(3), [-len(_OTHERS)])
         columns[~is_cited] = -1
-        spans = iter(lambda: [], None)
+        citing = is_cited.any(1)
+        spans = iter(locate(self._table, texts[citing].tolist(), columns[citing]))
         rows = (columns, shares, shares.sum(1).round(3), others, others >= _LEAST_SHARE)
         return [
             Reasons(
                 self._summary(*cited, *named),
-                [
-                    Reason(self._names[column], self._descriptions[column], share, next(spans))
-                    for column, share in zip(cited, each, strict=True)
-                    if column >= 0
-                ],
+                self._features(cited, each, next(spans)) if cited and cited[0] >= 0 else [],
                 together,
                 encoder,
                 tokens,
@@ -67,6 +64,15 @@ class Citer:
             for cited, each, together, (encoder, tokens, _), named in zip(
                 *(array.tolist() for array in rows), strict=True
             )
+        ]
+
+    def _features(
+        self, columns: list[int], shares: list[float], spans: list[list[Span]]
+    ) -> list[Reason]:
+        return [
+            Reason(self._names[column], self._descriptions[column], share, found)
+            for column, share, found in zip(columns, shares, spans, strict=True)
+            if column >= 0
         ]
 
     def _summarise(self, *key: int) -> str:

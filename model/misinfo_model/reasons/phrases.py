@@ -2,38 +2,32 @@
 
 from collections.abc import Sequence
 
-from misinfo_model.features import Family, Feature
+from misinfo_model.features import Feature
+from misinfo_model.features.descriptions import describe
 from misinfo_model.features.layout import Scale
 
 ENCODER = "the encoder"
 TOKENS = "the choice of words"
 UNCITED = "features that are not cited"
+NOTHING = "Nothing in the post raised its score: the usual post scores as high."
 
-_MATCHES = {
-    Family.WRITEPRINT: "{}",
-    Family.SENTIMENT: "words listed under {}",
-    Family.EMOTION: "words listed under {}",
-    Family.BEHAVIOUR: "words listed under {}",
-    Family.HATE: "wording that matches the rule '{}'",
-    Family.NARRATIVE: "wording that matches the rule '{}'",
-}
-_MEASURES = {Scale.SHARE: "more {} than usual", Scale.MEASURE: "'{}' higher than usual"}
+_ABOVE_USUAL = {Scale.SHARE: "more {} than usual", Scale.MEASURE: "above-average {}"}
 
 
 def description(feature: Feature, scale: Scale) -> str:
-    return _MEASURES.get(scale, _MATCHES[feature.family]).format(feature.name.replace("_", " "))
+    return _ABOVE_USUAL.get(scale, "{}").format(describe(feature))
 
 
 def summary(cited: Sequence[str], others: Sequence[str]) -> str:
     """`cited` are descriptions, and `others` the other parts that raised the score."""
     if cited:
-        return f"Raised by {_listed(cited)}" + (f", beside {_listed(others)}." if others else ".")
+        return f"Raised by {_listed(cited)}." + (f" Also by {_listed(others)}." if others else "")
     if not others:
-        return "Nothing in the post raised its score: the usual post scores as high."
+        return NOTHING
     if list(others) == [ENCODER]:
         return "The encoder alone decided."
     return f"No named feature stands out. Raised by {_listed(others)}."
 
 
 def _listed(phrases: Sequence[str]) -> str:
-    return f"{', '.join(phrases[:-1])} and {phrases[-1]}" if len(phrases) > 1 else phrases[0]
+    return " and by ".join(filter(None, [", by ".join(phrases[:-1]), phrases[-1]]))

@@ -11,10 +11,12 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from misinfo_model.judgement import Reasons
 from misinfo_model.terminal import results
 from misinfo_stream.demo.traffic import OUTPUTS, Round
+from misinfo_stream.explanation import COLOURS, marked, printable
 
-_FLAGS_SHOWN = 8
+_FLAGS_SHOWN = 6
 _FRAME_SECONDS = 0.2
 _LINE_SECONDS = 2
 
@@ -29,8 +31,17 @@ def milliseconds(seconds: float) -> str:
 
 
 def _one_line(text: str, length: int) -> str:
-    """A user's text may hold line breaks and terminal escapes."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text[:length]).split())
+    return " ".join(printable(text[:length]).split())
+
+
+def _because(reasons: Reasons) -> Text:
+    if not reasons.features:
+        return Text(reasons.summary, "dim")
+    cited = [
+        Text(f"{reason.description} {reason.share:.0%}", colour)
+        for reason, colour in zip(reasons.features, COLOURS, strict=False)
+    ]
+    return Text(", ").join([*cited, Text(f"the encoder {reasons.encoder_share:.0%}", "dim")])
 
 
 def _figures(now: Round) -> dict[str, str]:
@@ -50,9 +61,10 @@ def _in_lines(states: Iterator[Round], show_flags: bool) -> Round:
 
     shown, next_line = 0, float(_LINE_SECONDS)
     for now in states:
-        for score, post in now.flags[shown : _FLAGS_SHOWN * show_flags]:
+        for score, reasons, post in now.flags[shown : _FLAGS_SHOWN * show_flags]:
             label, text = _one_line(post.label, 20), _one_line(post.text, 100)
             results.print(f"   flag  {score:.2f}  labelled {label}: {text}")
+            results.print(Text("         why   ") + _because(reasons))
             shown += 1
         if next_line <= now.elapsed < now.seconds:
             print_figures()
@@ -88,11 +100,14 @@ def _latest_flags(now: Round) -> Table:
     table = Table(box=box.SIMPLE_HEAD, expand=True, show_edge=False, pad_edge=False)
     table.add_column("score", style="bold red", width=5)
     table.add_column("labelled", width=8, no_wrap=True)
-    table.add_column(f"latest in {OUTPUTS.flagged}", no_wrap=True, ratio=1)
+    table.add_column(
+        f"latest in {OUTPUTS.flagged}, and what raised its score", no_wrap=True, ratio=1
+    )
     latest = now.flags[-_FLAGS_SHOWN:]
-    for score, post in latest:
-        label, text = _one_line(post.label, 20), _one_line(post.text, 200)
-        table.add_row(f"{score:.2f}", Text(label), Text(text))
-    for _ in range(_FLAGS_SHOWN - len(latest)):
+    for score, reasons, post in latest:
+        label = Text(_one_line(post.label, 20))
+        table.add_row(f"{score:.2f}", label, marked(post.text[:200], reasons))
+        table.add_row("", "", Text("└ ", "dim") + _because(reasons))
+    for _ in range(2 * (_FLAGS_SHOWN - len(latest))):
         table.add_row()
     return table

@@ -63,6 +63,8 @@ class Tour:
             ensure_topics(connection, [TOPIC])
             options = ["--brokers", connection.brokers, "--model", model, "--metrics-port", "0"]
             options += ["--scored-topic", str(OUTPUTS.scored)]
+            # The posts come round again, and a cache would answer in the model's place.
+            options += ["--repeat-cache", "0"]
             options += ["--allow-example"] if self.is_example else []
             worker = Service(workspace, "run", *options)
             results.print("\n".join(worker.wait_for("ready")))

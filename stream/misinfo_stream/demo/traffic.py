@@ -9,6 +9,7 @@ import msgspec
 from kafka import KafkaConsumer, KafkaProducer
 
 from misinfo_model.errors import MisinfoError
+from misinfo_model.judgement import Reasons
 from misinfo_stream.demo.material import Post
 from misinfo_stream.pipeline.routing import Topics
 
@@ -27,6 +28,7 @@ class _Verdict(msgspec.Struct):
     flagged: bool
     scores: dict[str, float]
     labels: dict[str, str]
+    reasons: dict[str, Reasons] = {}
 
 
 @dataclass
@@ -39,8 +41,8 @@ class Round:
     published: int = 0
     latencies: list[float] = field(default_factory=list)
     """From publishing a post to reading its verdict."""
-    flags: list[tuple[float, Post]] = field(default_factory=list)
-    """As read from the flagged topic, with their scores."""
+    flags: list[tuple[float, Reasons, Post]] = field(default_factory=list)
+    """As read from the flagged topic, with their scores and reasons."""
     agreed: int = 0
     skipped: int = 0
 
@@ -95,7 +97,7 @@ class Traffic:
                     verdict = msgspec.json.decode(record.value, type=_Verdict)
                     post, sent_at = self._sent[int(verdict.id)]
                     if partition.topic == OUTPUTS.flagged:
-                        now.flags.append((verdict.scores[TASK], post))
+                        now.flags.append((verdict.scores[TASK], verdict.reasons[TASK], post))
                     else:
                         now.latencies.append(time.monotonic() - sent_at)
                         now.agreed += verdict.labels.get(TASK) == post.label

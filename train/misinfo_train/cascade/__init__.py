@@ -1,0 +1,1 @@
+"""`cascade`: a linear first stage, distilled from a model on unlabelled posts."""

@@ -1,0 +1,67 @@
+"""`cascade`'s whole job: the same model with a first stage, in a new folder."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from misinfo_model.cascade.first_stage import stage_logits
+from misinfo_model.cascade.stored import Cascade
+from misinfo_model.classifier import Classifier
+from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
+from misinfo_model.folder.model import Model
+from misinfo_model.folder.storage import CARD, check_destination, read_model, write_model
+from misinfo_model.prepared import Floats
+from misinfo_model.terminal import note_unused, progress_bars
+from misinfo_model.text.tokens import Tokenizer
+from misinfo_train.cascade.account import standing
+from misinfo_train.cascade.distilling import distil
+from misinfo_train.cascade.posts import Posts
+from misinfo_train.corpus import Corpus
+from misinfo_train.inputs import Inputs
+from misinfo_train.recipes.wording import BUCKETS
+
+_HEADING = "\n## Cascade\n"
+
+
+@dataclass(frozen=True)
+class Order:
+    posts: Path
+    model: Path
+    out: Path
+    overwrite: bool
+    limit: int
+    seed: int
+    engine: EngineChoice
+    precision: PrecisionChoice
+
+
+def add_cascade(order: Order, inputs: Inputs) -> list[str]:
+    """Writes the folder, and returns the lines that describe its cascade."""
+    model = read_model(order.model)
+    check_destination(order.out, order.overwrite)
+    posts = Posts.divide(inputs.texts(order.posts), model, order.limit, order.seed)
+    note_unused(order.posts, posts.left_out)
+    classifier = Classifier.load(
+        order.model, engine=order.engine, precision=order.precision, cascade=False, reasons=False
+    )
+    with progress_bars() as progress:
+        probabilities = posts.scored(model, classifier, progress)
+        bar = progress.add_task("fitting the first stage", total=None)
+        model = with_cascade(model, posts, *probabilities)
+        progress.update(bar, total=1, completed=1)
+    lines = [f"Distilled from the model {model.id} on {len(posts.fitted):,} posts."]
+    lines += standing(model)
+    card = (order.model / CARD).read_text("utf-8") if (order.model / CARD).is_file() else ""
+    card = "\n".join([card.partition(_HEADING)[0] + _HEADING, *lines, ""])
+    write_model(model, card, order.out, order.overwrite)
+    return lines
+
+
+def with_cascade(
+    model: Model, posts: Posts, fitted: Floats, held_out: Floats, buckets: int = BUCKETS
+) -> Model:
+    """`fitted` and `held_out` are the model's probabilities for those posts."""
+    reading = Tokenizer(model.tokenizer), model.table, model.manifest.design.windows
+    stage = distil(Corpus.of(posts.fitted, *reading), fitted, buckets)
+    unseen = Corpus.of(posts.held_out, *reading)
+    first = stage_logits(stage, unseen.windows, unseen.features)[1].softmax(1).numpy()
+    return replace(model, cascade=Cascade.of(stage, first, held_out, model.weights))
