@@ -36,15 +36,18 @@ def without_strays(rows: list[LabelledRow], file: Path) -> list[LabelledRow]:
     """A label that one row alone has is a slip. Many of them are the wrong column."""
     counts = Counter(row.label for row in rows)
     kept = [row for row in rows if counts[row.label] >= MIN_PER_LABEL]
-    strays = [
-        f"line {row.line}: no other training row is labelled {_listed([row.label])}"
-        for row in rows
-        if counts[row.label] < MIN_PER_LABEL
-    ]
-    if len(strays) > _STRAY_SHARE * len(rows):
-        raise InputError(f"{file}, {strays[0]}: correct it, add another, or check --label-column")
-    if strays:
-        note_unused(file, {"a label of its own": len(strays)}, strays)
+    strays: dict[Path, list[str]] = {}
+    for row in rows:
+        if counts[row.label] < MIN_PER_LABEL:
+            stray = f"line {row.line}: no other training row is labelled {_listed([row.label])}"
+            strays.setdefault(row.file or file, []).append(stray)
+    for source, lines in strays.items():
+        if len(rows) - len(kept) > _STRAY_SHARE * len(rows):
+            advice = "correct it, add another, or check --label-column"
+            if len(counts) == 2:
+                advice = "add another, which `misinfo-train suggest --labelled` helps to find"
+            raise InputError(f"{source}, {lines[0]}: {advice}")
+        note_unused(source, {"a label of its own": len(lines)}, lines)
     return kept
 
 
@@ -54,7 +57,7 @@ class Labels:
     positive: tuple[str, ...]
 
     @classmethod
-    def of(cls, rows: Sequence[LabelledRow], positive: Sequence[str], file: Path) -> Self:
+    def of(cls, rows: Sequence[LabelledRow], positive: Sequence[str], file: Path | str) -> Self:
         names = tuple(sorted({row.label for row in rows}))
         if len(names) < 2:
             raise InputError(
@@ -73,6 +76,15 @@ class Labels:
             raise InputError(f"say which label to flag: give --positive one of {_listed(names)}")
         return cls(names, chosen or (_OBVIOUS[names],))
 
+    def check_covered(self, rows: Sequence[LabelledRow], file: Path) -> None:
+        """Whether these rows can train a model of exactly these labels."""
+        counts = np.bincount(self.numbers(rows, file), minlength=len(self.names))
+        if few := [self.names[number] for number in np.flatnonzero(counts < MIN_PER_LABEL)]:
+            raise InputError(
+                f"the model of --like needs {MIN_PER_LABEL} or more rows labelled {_listed(few)}: "
+                "give the earlier label files too, or choose other labels with --positive"
+            )
+
     @property
     def is_positive(self) -> NDArray[np.bool_]:
         return np.isin(self.names, self.positive)
@@ -82,7 +94,7 @@ class Labels:
         for row in rows:
             if row.label not in number:
                 raise InputError(
-                    f"{file}, line {row.line}: the label {_listed([row.label])} is unknown to the "
-                    f"model: use one of {_listed(self.names)}, or remove the row"
+                    f"{row.file or file}, line {row.line}: the label {_listed([row.label])} is "
+                    f"unknown to the model: use one of {_listed(self.names)}, or remove the row"
                 )
         return np.array([number[row.label] for row in rows], np.int64)

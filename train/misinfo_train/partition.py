@@ -39,12 +39,15 @@ def partition(
 ) -> Partition:
     pool = [row for row in rows if row.split in (None, Split.TRAIN)]
     dev, own_test = ([r for r in rows if r.split == split] for split in (Split.DEV, Split.TEST))
+    files = " and ".join(map(str, request.files))
     if not pool:
         raise InputError(
-            f"the split column of {request.data} marks no row as train: mark some, or remove it"
+            f"the split column of {files} marks no row as train: mark some, or remove it"
         )
+    if request.labels:
+        Labels(request.labels, request.positive).check_covered(pool, request.data)
     pool = without_strays(pool, request.data)
-    labels = Labels.of(pool, request.positive, request.data)
+    labels = Labels.of(pool, request.positive, files)
     targets, groups = labels.numbers(pool, request.data), group_numbers(pool)
     rng = np.random.default_rng(request.seed)
     training = np.arange(len(pool))

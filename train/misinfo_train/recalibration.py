@@ -28,12 +28,16 @@ from misinfo_report.scored import Scored
 from misinfo_report.summary import percent, summary
 from misinfo_report.survey import SKIPPED, Subject
 from misinfo_train.calibration import Calibration
+from misinfo_train.cascade.account import standing
+from misinfo_train.cascade.rescaling import rescaled
 from misinfo_train.description import card, describe
 from misinfo_train.evidence import Evidence
 from misinfo_train.goal import Goal
 from misinfo_train.golden import golden_scores
 from misinfo_train.threshold import Choice, choose_threshold
 
+FOR_A_GOAL = "set for"
+"""How the reason for a threshold begins, where a goal set it."""
 _SLICE = 256
 _FEWEST = 5
 """Of positives and of negatives. With fewer, the priors would set the scores."""
@@ -109,11 +113,15 @@ def calibrate(model: Model, classifier: Classifier, evidence: Evidence, order: O
         )
 
     manifest = msgspec.structs.replace(
-        model.manifest, threshold=threshold, threshold_reason=reason, golden=golden_scores(model)
+        model.manifest,
+        threshold=threshold,
+        threshold_reason=reason,
+        flag_rate=order.goal.share if order.goal and order.goal.figure == "flag rate" else None,
+        golden=golden_scores(model),
     )
     seen = np.union1d(model.seen, text_hashes(row.text for row in evidence.rows if row.label))
     model = replace(model, manifest=manifest, seen=seen)
-    lines.insert(0, f"Calibrated from the model {task.model_id}.")
+    lines = [f"Calibrated from the model {task.model_id}.", *lines, *standing(model)]
     write_model(model, card(model, lines), order.out, order.overwrite)
     return [*describe(model), "", *lines]
 
@@ -166,7 +174,9 @@ def _with_new_scores(
     calibration.fold_into(branch)
     manifest = msgspec.structs.replace(model.manifest, prevalence=round(wanted, 6))
     weights = safetensors.torch.save(branch.state_dict())
-    return replace(model, manifest=manifest, weights=weights), calibration.probabilities(logits)
+    cascade = model.cascade and rescaled(model.cascade, calibration, weights)
+    model = replace(model, manifest=manifest, weights=weights, cascade=cascade)
+    return model, calibration.probabilities(logits)
 
 
 def _choose(goal: Goal, scored: Scored, order: Order, old_threshold: float) -> Choice:
@@ -181,7 +191,8 @@ def _choose(goal: Goal, scored: Scored, order: Order, old_threshold: float) -> C
 
 
 def _reason(goal: Goal, choice: Choice) -> str:
-    return f"set for {goal}" + ("" if choice.is_promised else ", on too few labels to promise it")
+    doubt = "" if choice.is_promised else ", on too few labels to promise it"
+    return f"{FOR_A_GOAL} {goal}{doubt}"
 
 
 def _promise(goal: Goal, choice: Choice, scored: Scored, order: Order) -> str:

@@ -3,11 +3,15 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from misinfo_model.errors import InputError
 from misinfo_model.example import EXAMPLE_FILE
 from misinfo_model.judgement import TASK_NAME
 from misinfo_train.recipes.names import RecipeName
+
+if TYPE_CHECKING:
+    from misinfo_model.network.backbone import Backbone
 
 DEFAULT_TASK = "misinformation"
 DEFAULT_BACKBONE = "FacebookAI/roberta-large"
@@ -16,12 +20,18 @@ DEFAULT_BACKBONE = "FacebookAI/roberta-large"
 @dataclass(frozen=True, kw_only=True)
 class Request:
     data: Path
+    later: tuple[Path, ...] = ()
+    """More files, each of whose labels override those before it."""
     few_shot: bool
     out: Path
     shots: int | None = None
     task: str = DEFAULT_TASK
     positive: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    """If given, the rows must have exactly these."""
     backbone: str = DEFAULT_BACKBONE
+    revision: str | None = None
+    """The backbone's commit, where the latest will not do."""
     recipe: RecipeName = RecipeName.BEST
     seed: int = 0
     test: Path | None = None
@@ -43,5 +53,16 @@ class Request:
             raise InputError("--flag-rate needs posts to measure it on: add --unlabelled FILE")
 
     @property
+    def files(self) -> tuple[Path, ...]:
+        return self.data, *self.later
+
+    @property
     def is_example(self) -> bool:
-        return self.data.is_file() and self.data.samefile(EXAMPLE_FILE)
+        return any(file.is_file() and file.samefile(EXAMPLE_FILE) for file in self.files)
+
+    def resolve_backbone(self) -> "Backbone":
+        from misinfo_model.network.backbone import Backbone
+
+        if self.revision:
+            return Backbone(self.backbone, self.revision)
+        return Backbone.resolve(self.backbone)

@@ -11,6 +11,7 @@ from misinfo_model.records.labelled import (
     read_held_out,
     read_labelled,
     read_texts,
+    read_to_predict,
 )
 from misinfo_model.records.layout import Layout, LayoutName
 from misinfo_model.records.post import Post, Record
@@ -34,4 +35,5 @@ __all__ = [
     "read_labelled",
     "read_records",
     "read_texts",
+    "read_to_predict",
 ]

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from misinfo_model.errors import InputError
 from misinfo_model.records.columns import ColumnError, ColumnFinder, Columns, is_number
@@ -18,6 +18,7 @@ from misinfo_model.records.formats.table import Row, Table
 from misinfo_model.records.post import Record, as_text, post_id, post_text
 from misinfo_model.records.unreadable import Fault, UnreadableLine, UnreadableRecord
 
+_Need = Literal["labels", "every row", "texts"]
 _OBVIOUS = Columns()
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
 
@@ -38,6 +39,8 @@ class LabelledRow:
     line: int
     extras: dict[str, Any] | None = None
     """Its cells in those of the extra columns that were asked for and found."""
+    file: Path | None = None
+    """Set where the rows of several files are mixed."""
 
 
 @dataclass(frozen=True)
@@ -76,46 +79,51 @@ def normalise_label(label: str) -> str:
 def read_labelled(
     path: Path, columns: Columns = _OBVIOUS, extras: Collection[str] = ()
 ) -> LabelledFile:
-    return _read(path, columns, is_labelled=True, extras=extras)
+    return _read(path, columns, "labels", extras)
 
 
 def read_held_out(path: Path, columns: Columns = _OBVIOUS) -> LabelledFile:
     """`columns` are another file's. Where this file lacks them, its obvious ones are read."""
-    return _read_like(path, columns.text, columns.title, columns.label, is_labelled=True)
+    return _read_like(path, columns, "labels")
+
+
+def read_to_predict(path: Path, columns: Columns = _OBVIOUS) -> LabelledFile:
+    """The same, but no row is left out: its text or its label may be blank."""
+    return _read_like(path, columns, "every row")
 
 
 def read_texts(path: Path, columns: Columns = _OBVIOUS) -> UnlabelledFile:
     """The same, for a file without labels."""
-    file = _read_like(path, columns.text, columns.title, None, is_labelled=False)
+    file = _read_like(path, Columns(columns.text, columns.title), "texts")
     return UnlabelledFile([row.text for row in file.rows], file.left_out, file.unreadable)
 
 
-def _read_like(
-    path: Path, text: str | None, title: str | None, label: str | None, is_labelled: bool
-) -> LabelledFile:
-    alike = Columns(text, label=label)
-    choices = [Columns(text, title, label), alike, Columns(label=label), Columns(text)]
-    # A number fits any table, so a header of this file's own comes before it.
-    choices.insert(0 if is_number(text) else len(choices), _OBVIOUS)
+def _read_like(path: Path, asked: Columns, need: _Need) -> LabelledFile:
+    obvious = Columns(group="" if asked.group == "" else None)
+    kept = ["text title label id group", "text title label group", "text title label id"]
+    kept += ["text title label", "text label", "label", "text id", "text"]
+    if not path.is_file():
+        kept = ["text label"]  # a pipe can be read only once
+    choices = [replace(obvious, **{r: getattr(asked, r) for r in roles.split()}) for roles in kept]
+    if path.is_file():
+        # A number fits any table, so a header of this file's own comes before it.
+        choices.insert(0 if is_number(asked.text) else len(choices), obvious)
     errors = []
-    # A pipe can be read only once.
-    for choice in dict.fromkeys(choices if path.is_file() else [alike]):
+    for choice in dict.fromkeys(choices):
         try:
-            return _read(path, choice, is_labelled)
+            return _read(path, choice, need)
         except ColumnError as error:
             errors.append(error)
     raise errors[-1]
 
 
-def _read(
-    path: Path, asked: Columns, is_labelled: bool, extras: Collection[str] = ()
-) -> LabelledFile:
+def _read(path: Path, asked: Columns, need: _Need, extras: Collection[str] = ()) -> LabelledFile:
     file = name_of(path)
     with opened(path, asked.text) as contents:
         table = contents if isinstance(contents, Table) else _json_table(file, contents)
         finder = ColumnFinder(file, table.names, "column")
-        columns = _find_columns(finder, asked, is_labelled)
-        split = finder.optional("split") if is_labelled else None
+        columns = _find_columns(finder, asked, need)
+        split = finder.optional("split") if need == "labels" else None
         more = finder.named(extras)
         names = (*vars(columns).values(), split, *more.values())
         read = list(table.read([name for name in names if name]))
@@ -133,9 +141,9 @@ def _read(
         row = _labelled_row(item, columns, split, more) if isinstance(item, Row) else item
         if isinstance(row, UnreadableLine):
             unreadable.append(row)
-        elif not row.text.strip():
+        elif need != "every row" and not row.text.strip():
             left_out["blank text"] += 1
-        elif is_labelled and not row.label:
+        elif need == "labels" and not row.label:
             left_out["no label"] += 1
             unlabelled.append(row)
         else:
@@ -173,14 +181,14 @@ def _objects(records: Iterable[Record | UnreadableLine]) -> Iterator[Row | Unrea
             yield UnreadableLine(record.line, Fault.NO_TEXT, "the record is no JSON object")
 
 
-def _find_columns(finder: ColumnFinder, asked: Columns, is_labelled: bool) -> Columns:
+def _find_columns(finder: ColumnFinder, asked: Columns, need: _Need) -> Columns:
     text = finder.required("text", asked.text)
     title = finder.optional("title", asked.title) if asked.title else finder.title_for(text)
     columns = Columns(text, None if title == text else title)
-    if not is_labelled:
+    if need == "texts":
         return columns
-    label = finder.required("label", asked.label)
-    if label in (text, title):
+    label = (finder.required if need == "labels" else finder.optional)("label", asked.label)
+    if label and label in (text, title):
         raise ColumnError(f"{finder.file}: the label is in the text's column: give --label-column.")
     group = None if asked.group == "" else finder.optional("group", asked.group)
     return replace(columns, label=label, id=finder.optional("id", asked.id), group=group)

@@ -12,6 +12,7 @@ from misinfo_model.report_options import Prevalence, Volume
 from misinfo_model.terminal import SOME_UNREADABLE, results
 from misinfo_report.options import check_share
 from misinfo_train.cli.evaluate import SplitName
+from misinfo_train.cli.fit import Overwrite
 from misinfo_train.goal import Goal
 from misinfo_train.inputs import Inputs
 
@@ -36,9 +37,7 @@ def calibrate(
             help="Which rows of a file with a split column.", show_default="all but test, else test"
         ),
     ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace a model at --out.")
-    ] = False,
+    overwrite: Overwrite = False,
     engine: Engine = EngineChoice.AUTO,
     precision: Precision = PrecisionChoice.AUTO,
     text_column: TextColumn = None,
@@ -59,7 +58,9 @@ def calibrate(
     old = read_model(model)
     check_destination(out, overwrite)
     evidence = recalibration.rows_to_calibrate_on(Evidence.read(data, inputs), old, split)
-    classifier = Classifier.load(model, engine=engine, precision=precision)
+    classifier = Classifier.load(
+        model, engine=engine, precision=precision, cascade=False, reasons=False
+    )
     order = recalibration.Order(goal, prevalence, volume, out, overwrite)
     results.print("\n".join(recalibration.calibrate(old, classifier, evidence, order)))
     results.print(f"\nWrote {out}.")

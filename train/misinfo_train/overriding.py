@@ -1,0 +1,48 @@
+"""The rows of several label files as one, where a later label overrides an earlier one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from misinfo_model.records import LabelledRow, Split
+from misinfo_model.terminal import note_unused, notes
+from misinfo_model.text.identity import text_hashes
+from misinfo_train.inputs import Inputs
+from misinfo_train.sheet import as_cell
+
+_Key = tuple[int, Split]  # a text's hash, and where it is used
+
+
+def latest_labels(files: Sequence[Path], inputs: Inputs) -> list[LabelledRow]:
+    """A post keeps the split and group of its first row, so a corrected test row is not fitted."""
+    kept: list[tuple[_Key, LabelledRow]] = []
+    latest: dict[_Key, LabelledRow] = {}
+    for path in files:
+        rows = inputs.later(path) if kept else inputs.labelled(path)
+        earlier = {key: latest.get(key, row).label for key, row in kept}
+        changed = repeats = 0
+        hashes = text_hashes(as_cell(row.text) for row in rows).tolist()
+        for text, row in zip(hashes, (replace(row, file=path) for row in rows), strict=True):
+            keys = [(text, split) for split in ([row.split] if row.split else Split)]
+            if known := [key for key in keys if key in earlier]:
+                is_same = all(earlier[key] == row.label for key in known)
+                changed, repeats = changed + (not is_same), repeats + is_same
+                latest |= dict.fromkeys(known, row)
+                continue
+            key = text, row.split or Split.TRAIN
+            kept.append((key, row))
+            # A file's own dev and test rows stay as it has them.
+            if key[1] == Split.TRAIN:
+                changed += latest.get(key, row).label != row.label
+                latest[key] = row
+        if changed:
+            notes.print(f"{path}: {changed:,} with a label that overrides an earlier one")
+        if repeats:
+            note_unused(path, {"labelled the same in an earlier file": repeats})
+    return [_relabelled(row, latest.get(key, row)) for key, row in kept]
+
+
+def _relabelled(row: LabelledRow, last: LabelledRow) -> LabelledRow:
+    if last.label == row.label:
+        return row
+    return replace(row, label=last.label, file=last.file, line=last.line)
