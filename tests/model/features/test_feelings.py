@@ -76,3 +76,8 @@ def test_every_rule_fires_on_its_own_words(values):
                 if not values(words.replace("@", "@name"))[name]:
                     silent.append((name, words))
     assert silent == []
+
+
+@pytest.mark.parametrize("text", ["The health care bill", "Heart surgeons join the fire brigade"])
+def test_the_plain_words_of_news_are_no_emotion(fired, text):
+    assert not fired(text, Family.EMOTION)
