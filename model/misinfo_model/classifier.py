@@ -51,7 +51,7 @@ class Classifier:
             raise InputError("give a cache of 0 texts or more, and an audit share from 0 to 1")
         tasks = _tasks(models, thresholds or {})
         self._first_stages = [
-            _first_stage(model, task.threshold, reasons) if cascade else None
+            FirstStage.of(model, task.threshold, reasons) if cascade else None
             for model, task in zip(models, tasks, strict=True)
         ]
         self.engine = engine
@@ -176,22 +176,6 @@ class Classifier:
                     f"{gap:.3f}: try --engine torch --precision fp32, and if that fails too, "
                     f"restore the backbone {model.manifest.backbone.id}"
                 )
-
-
-def _first_stage(model: Model, threshold: float, reasons: bool) -> FirstStage | None:
-    if model.cascade is None:
-        return None
-    if (bounds := model.cascade.bounds(model.positive, threshold)) is None:
-        _log.warning(
-            "the cascade of %r is off, and the model reads every post: too few of its held-out "
-            "posts are flagged at the threshold %g. Run `misinfo-train cascade` on more posts.",
-            *(model.manifest.task, threshold),
-        )
-        return None
-    stage = model.cascade.stage()
-    if reasons:
-        model.add_ablation(stage, range(len(model.table.features)))
-    return FirstStage(stage, bounds, model.positive)
 
 
 def _tasks(models: Sequence[Model], thresholds: Mapping[str, float]) -> tuple[Task, ...]:

@@ -95,5 +95,5 @@ def _sentences(text: str, effects: "Sequence[Effect]", heading: str) -> Table:
         odds = f"{'×' if effect.odds >= 1 else '÷'}{factor:,.{int(factor < 10)}f}"
         sentence = printable(text[slice(*effect.span)])
         shown = sentence[: _LONGEST // 8] + "…" * (len(sentence) > _LONGEST // 8)
-        table.add_row(Text(f"{effect.change:+.3f}", colour), Text(odds, colour), Text(shown))
+        table.add_row(Text(f"{effect.change:+z.3f}", colour), Text(odds, colour), Text(shown))
     return table

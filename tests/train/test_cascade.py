@@ -6,16 +6,25 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 import pytest
-from scipy.special import expit
+import safetensors.torch
+import torch
+from scipy.special import expit, softmax
 from scipy.stats import binom
 
 from misinfo_model import Classifier, InputError, MisinfoError
 from misinfo_model.cascade.bounds import FEWEST_FLAGS, Bounds, allowance
+from misinfo_model.cascade.kernel import Kernel
+from misinfo_model.engines.packing import Pack
 from misinfo_model.engines.selection import REFERENCE
 from misinfo_model.folder.storage import read_model, write_model
 from misinfo_model.prepared import Prepared
+from misinfo_model.text.tokens import Tokenizer
+from misinfo_train.cascade.account import standing
+from misinfo_train.cascade.job import with_cascade
 from misinfo_train.cascade.posts import Posts
 from misinfo_train.cli import main
+from misinfo_train.corpus import Corpus
+from misinfo_train.golden import golden_scores
 from tests.backbones import EXAMPLE, TEXTS
 from tests.report.streams import write_csv
 
@@ -47,7 +56,15 @@ def cascade(model, texts, folder):
 @pytest.fixture(scope="module")
 def cascaded(tiny_model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cascade")
-    assert cascade(tiny_model, FITTED, folder) == 0
+    # A random backbone's reading is mostly noise, which no first stage could learn.
+    teacher = read_model(tiny_model)
+    weights = safetensors.torch.load(teacher.weights)
+    weights["head.out.weight"][:, :64] *= 0.2
+    weights["head.out.weight"][:, 64:] *= 3
+    teacher = replace(teacher, weights=safetensors.torch.save(weights))
+    manifest = msgspec.structs.replace(teacher.manifest, golden=golden_scores(teacher))
+    write_model(replace(teacher, manifest=manifest), "", folder / "model")
+    assert cascade(folder / "model", FITTED, folder) == 0
     return read_model(folder / "out"), folder / "out"
 
 
@@ -62,6 +79,10 @@ def judged(model, threshold=None, texts=OTHERS, **options):
     found = Classifier([model], REFERENCE, thresholds, **options).score(texts)
     rows = [(j.scores[TASK], j.flagged, j.stages == {TASK: "first"}) for j in found]
     return map(np.array, zip(*rows, strict=True))
+
+
+def threshold_for(model, flag_rate):
+    return float(np.quantile(model.cascade.model[:, model.positive], 1 - flag_rate))
 
 
 def assert_keeps_the_flags(model, threshold=None):
@@ -96,15 +117,25 @@ def test_bounds_hold_on_the_stream_for_nineteen_samples_in_twenty(mean):
     assert (shares.mean(0) > 0.002).all()
 
 
-@pytest.mark.parametrize("threshold", [None, 0.3, 0.6])
-def test_it_keeps_the_models_flags_and_scale_at_any_threshold(model, threshold):
-    assert_keeps_the_flags(model, threshold)
+@pytest.mark.parametrize("flag_rate", [0.3, 0.5, 0.8])
+def test_it_keeps_the_models_flags_and_scale_at_any_threshold(model, flag_rate):
+    assert_keeps_the_flags(model, threshold_for(model, flag_rate))
 
 
 def test_it_is_off_at_a_threshold_that_its_posts_cannot_vouch_for(model, caplog):
-    *_, settled = judged(model, 0.95, OTHERS[:50])
+    *_, settled = judged(model, threshold_for(model, 0.2), OTHERS[:50])
     assert not settled.any()
     assert "is off" in caplog.text
+
+
+def test_the_kernel_computes_what_the_head_and_the_wording_term_do(model):
+    texts = [*OTHERS[:20], " ".join(TEXTS[:20]), "", "!" * 500]
+    corpus = Corpus.of(texts, Tokenizer(model.tokenizer), model.table, 8)
+    stage, pack = model.cascade.stage(), Pack.of(corpus.windows)
+    headed = stage.head(torch.empty(len(texts), 0), torch.from_numpy(corpus.features))
+    tokens = map(torch.from_numpy, (pack.ids, pack.positions, pack.owners, pack.sizes))
+    found = Kernel.of(stage).logits(corpus.windows, corpus.features)
+    np.testing.assert_allclose(found, [headed, headed + stage.wording(*tokens)], atol=1e-4)
 
 
 def test_a_settled_post_costs_the_engine_nothing(model):
@@ -164,6 +195,20 @@ def test_calibrate_carries_the_cascade_onto_the_new_scale(cascaded, tmp_path, ca
     assert command("calibrate", tmp_path / "new.csv", *options) == 0
     assert "passes on" in capsys.readouterr().out
     assert_keeps_the_flags(read_model(tmp_path / "out"))
+
+
+def test_of_three_labels_it_learns_each_and_bounds_the_sum_of_the_positive_ones(model):
+    manifest = msgspec.structs.replace(model.manifest, labels=tuple("abc"), positive=tuple("ac"))
+    posts = Posts(FITTED[:700], FITTED[700:1600], {}, False)
+    by_marks = [
+        softmax(np.float32([[3 * t.count(mark) for mark in "!.,"] for t in texts]), 1)
+        for texts in (posts.fitted, posts.held_out)
+    ]
+    three = with_cascade(replace(model, manifest=manifest), posts, *by_marks, buckets=4093)
+    assert np.abs(three.cascade.first - three.cascade.model).mean() < 0.05
+    said = " ".join(standing(three))
+    assert f"model's {np.sum(by_marks[1][:, 1] <= 0.5):,} flags" in said
+    assert float(re.search(r"([\d.]+)% of settled posts keep their label", said)[1]) > 70
 
 
 def test_it_cannot_be_written_beside_other_weights(model, tmp_path):

@@ -6,7 +6,7 @@ from torch.nn.functional import linear
 
 _GATE_WIDTH = 64
 _DROPOUT = 0.1
-_FEATURE_LIMIT = 4.0
+FEATURE_LIMIT = 4.0
 """Standard deviations. A feature that training rarely saw cannot decide a post alone."""
 
 
@@ -46,7 +46,7 @@ class Head(nn.Module):
         return self.join(e, self.scaled(features))
 
     def scaled(self, features: Tensor) -> Tensor:
-        f: Tensor = self.feature_scale(features).clamp(-_FEATURE_LIMIT, _FEATURE_LIMIT)
+        f: Tensor = self.feature_scale(features).clamp(-FEATURE_LIMIT, FEATURE_LIMIT)
         return f
 
     def join(self, e: Tensor, f: Tensor) -> Tensor:

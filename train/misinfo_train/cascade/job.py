@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from misinfo_model.cascade.first_stage import stage_logits
+from misinfo_model.cascade.first_stage import softmax
+from misinfo_model.cascade.kernel import Kernel
 from misinfo_model.cascade.stored import Cascade
 from misinfo_model.classifier import Classifier
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
@@ -63,5 +64,5 @@ def with_cascade(
     reading = Tokenizer(model.tokenizer), model.table, model.manifest.design.windows
     stage = distil(Corpus.of(posts.fitted, *reading), fitted, buckets)
     unseen = Corpus.of(posts.held_out, *reading)
-    first = stage_logits(stage, unseen.windows, unseen.features)[1].softmax(1).numpy()
+    first = softmax(Kernel.of(stage).logits(unseen.windows, unseen.features)[1])
     return replace(model, cascade=Cascade.of(stage, first, held_out, model.weights))
