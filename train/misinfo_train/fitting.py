@@ -11,7 +11,6 @@ from rich.progress import Progress
 from misinfo_model.features.compiler import current_table
 from misinfo_model.folder.manifest import Manifest
 from misinfo_model.folder.model import Model
-from misinfo_model.network.backbone import Backbone
 from misinfo_model.prepared import Floats
 from misinfo_model.text.identity import text_hashes
 from misinfo_model.text.language import main_languages
@@ -37,7 +36,7 @@ class Fitted:
 def fit_model(
     request: Request, rows: Partition, unlabelled: list[str], keep: Path, progress: Progress
 ) -> Fitted:
-    backbone = Backbone.resolve(request.backbone)
+    backbone = request.resolve_backbone()
     layers = backbone.shape().num_hidden_layers
     recipe = recipe_for(request.recipe, request.few_shot, layers, len(rows.training))
     tokenizer, table = tokenizer_definition(backbone, recipe.design.prompted), current_table()

@@ -22,6 +22,7 @@ from misinfo_train.fitting import Fitted, fit_model
 from misinfo_train.frozen import hardware
 from misinfo_train.golden import golden_scores
 from misinfo_train.inputs import Inputs
+from misinfo_train.overriding import latest_labels
 from misinfo_train.partition import Partition, partition
 from misinfo_train.recipes.learner import STREAM_ROWS
 from misinfo_train.request import Request
@@ -37,7 +38,7 @@ _FLAGS_IN_SAMPLE = 40
 def train(request: Request, inputs: Inputs) -> list[str]:
     """Returns the lines that describe the model and its figures."""
     test = inputs.held_out(request.test) if request.test else None
-    rows = partition(request, inputs.labelled(request.data), test)
+    rows = partition(request, latest_labels(request.files, inputs), test)
     unlabelled = _unlabelled_sample(request, rows, inputs)
     check_destination(request.out, request.overwrite)
 
@@ -90,6 +91,7 @@ def _meet_unlabelled(
         model = _amend(
             model,
             threshold=cuts_below(scores, np.array([lowest_flag]))[0],
+            flag_rate=flag_rate,
             threshold_reason=f"set to flag {100 * flag_rate:.3g}% of the unlabelled posts",
         )
     return model, float(np.mean(scores >= model.manifest.threshold))

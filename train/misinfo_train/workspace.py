@@ -26,9 +26,8 @@ def digest(*parts: object) -> str:
     return hashed.hexdigest()[:24]
 
 
-@contextmanager
-def workspace(job: str) -> Iterator[Path]:
-    """A private folder for the job of this name. It is deleted once the job is done."""
+def job_folder(job: str) -> Path:
+    """A private folder for the job of this name. Those that have lain unused are deleted."""
     jobs = cache_folder("training")
     for other in jobs.iterdir():
         with suppress(OSError):  # a Timeout too: that job is running
@@ -38,6 +37,13 @@ def workspace(job: str) -> Iterator[Path]:
     folder = jobs / digest(job)
     # Activations say much about the texts that they came from.
     folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def workspace(job: str) -> Iterator[Path]:
+    """The job's folder, for one process at a time. It is deleted once the job is done."""
+    folder = job_folder(job)
     lock = FileLock(folder / "lock", timeout=0)
     try:
         lock.acquire()

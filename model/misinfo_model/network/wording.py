@@ -3,14 +3,14 @@
 import torch
 from torch import Tensor, nn
 
-_SPREAD = 1_000_003
+SPREAD = 1_000_003
 """A prime above any vocabulary's size, so that different pairs have different numbers."""
 
 
 def gram_buckets(ids: Tensor, positions: Tensor, buckets: int) -> Tensor:
     """[2, tokens]: the bucket of each token, and of its pair with the one before it."""
     before = torch.cat([ids[:1], ids[:-1]]) * (positions > 0)  # no pair spans two windows
-    return torch.stack([ids, (before + 1) * _SPREAD + ids]) % buckets
+    return torch.stack([ids, (before + 1) * SPREAD + ids]) % buckets
 
 
 class Wording(nn.Module):

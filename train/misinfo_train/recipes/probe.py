@@ -39,9 +39,9 @@ class Prober:
             )
 
         # A post's stretches share its label, so how they differ from it is no evidence of one.
-        self._embeddings, self._noise = embed(slice(labelled), _PARTS)
+        self.embeddings, self._noise = embed(slice(labelled), _PARTS)
         if labelled < len(windows.sizes):
-            self._embeddings = np.vstack([self._embeddings, embed(slice(labelled, None), 0)[0]])
+            self.embeddings = np.vstack([self.embeddings, embed(slice(labelled, None), 0)[0]])
 
     def fit(
         self, rows: Ints, validation: Ints | None = None, stream: Unlabelled | None = None
@@ -49,15 +49,15 @@ class Prober:
         labels = self._material.labels
         targets, features = self._material.targets[rows], self._material.corpus.features[rows]
         columns = select_features(features, targets)
-        branch = Branch(self._design, self._embeddings.shape[1], len(columns), labels)
+        branch = Branch(self._design, self.embeddings.shape[1], len(columns), labels)
         equal = np.full(labels, 1 / labels)
         fit_scale(branch.head.feature_scale, features[:, columns])
         noise = np.concatenate(self._noise[rows[:: 1 + len(rows) // _NOISE_SAMPLE]])
-        fit_ridge(branch.head, self._embeddings[rows], features[:, columns], targets, equal, noise)
+        fit_ridge(branch.head, self.embeddings[rows], features[:, columns], targets, equal, noise)
         return Fit(branch, columns, equal, rows, rows[:0], np.empty((0, labels), np.float32))
 
     @torch.no_grad()
     def logits(self, fit: Fit, rows: Ints) -> Floats:
-        inputs = self._embeddings[rows], self._material.corpus.features[np.ix_(rows, fit.columns)]
+        inputs = self.embeddings[rows], self._material.corpus.features[np.ix_(rows, fit.columns)]
         logits: Floats = fit.branch.head(*map(torch.from_numpy, inputs)).numpy()
         return logits
