@@ -13,12 +13,17 @@ from misinfo_train.sheet import as_cell
 _Key = tuple[int, Split]  # a text's hash, and where it is used
 
 
-def latest_labels(files: Sequence[Path], inputs: Inputs) -> list[LabelledRow]:
-    """A post keeps the split and group of its first row, so a corrected test row is not fitted."""
+def latest_labels(
+    files: Sequence[Path], inputs: Inputs, is_first_own: bool = True
+) -> list[LabelledRow]:
+    """A post keeps the split and group of its first row, so a corrected test row is not fitted.
+
+    `is_first_own`: the columns of `inputs` were named for the first file, which must have them.
+    """
     kept: list[tuple[_Key, LabelledRow]] = []
     latest: dict[_Key, LabelledRow] = {}
     for path in files:
-        rows = inputs.later(path) if kept else inputs.labelled(path)
+        rows = inputs.labelled(path) if is_first_own and not kept else inputs.later(path)
         earlier = {key: latest.get(key, row).label for key, row in kept}
         changed = repeats = 0
         hashes = text_hashes(as_cell(row.text) for row in rows).tolist()

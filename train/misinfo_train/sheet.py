@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from misinfo_model.records import LabelledRow, Post
+from misinfo_model.records.formats.opening import opened
+from misinfo_model.records.formats.table import Row, Table
 from misinfo_model.whole_file import whole_file
 from misinfo_report.cells import id_cell, id_of, text_cell, text_of
 
@@ -27,6 +29,14 @@ def write_sheet(posts: Iterable[Post], path: Path, overwrite: bool) -> None:
     with whole_file(path, overwrite) as file:
         # The byte-order mark tells Excel that this is UTF-8.
         file.write(table.getvalue().encode("utf-8-sig"))
+
+
+def is_sheet(path: Path) -> bool:
+    if not path.is_file():  # a pipe can be read only once
+        return False
+    with opened(path, None) as contents:
+        first = next(contents.read(contents.names), None) if isinstance(contents, Table) else None
+    return isinstance(first, Row) and str(first.fields.get("id")).startswith(id_cell(""))
 
 
 def is_guarded(row: LabelledRow) -> bool:

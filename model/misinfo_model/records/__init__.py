@@ -15,6 +15,7 @@ from misinfo_model.records.labelled import (
 )
 from misinfo_model.records.layout import Layout, LayoutName
 from misinfo_model.records.post import Post, Record
+from misinfo_model.records.sample import Sample
 from misinfo_model.records.unreadable import Fault, UnreadableLine, UnreadableRecord
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "LayoutName",
     "Post",
     "Record",
+    "Sample",
     "Split",
     "UnlabelledFile",
     "UnreadableLine",

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -16,6 +16,7 @@ from misinfo_model.records.fields import find
 from misinfo_model.records.formats.opening import name_of, opened
 from misinfo_model.records.formats.table import Row, Table
 from misinfo_model.records.post import Record, as_text, post_id, post_text
+from misinfo_model.records.sample import Sample
 from misinfo_model.records.unreadable import Fault, UnreadableLine, UnreadableRecord
 
 _Need = Literal["labels", "every row", "texts"]
@@ -92,13 +93,17 @@ def read_to_predict(path: Path, columns: Columns = _OBVIOUS) -> LabelledFile:
     return _read_like(path, columns, "every row")
 
 
-def read_texts(path: Path, columns: Columns = _OBVIOUS) -> UnlabelledFile:
-    """The same, for a file without labels."""
-    file = _read_like(path, Columns(columns.text, columns.title), "texts")
+def read_texts(
+    path: Path, columns: Columns = _OBVIOUS, sample: Sample | None = None
+) -> UnlabelledFile:
+    """The same, for a file without labels. Of a `sample`, the other records are not looked at."""
+    file = _read_like(path, Columns(columns.text, columns.title), "texts", sample)
     return UnlabelledFile([row.text for row in file.rows], file.left_out, file.unreadable)
 
 
-def _read_like(path: Path, asked: Columns, need: _Need) -> LabelledFile:
+def _read_like(
+    path: Path, asked: Columns, need: _Need, sample: Sample | None = None
+) -> LabelledFile:
     obvious = Columns(group="" if asked.group == "" else None)
     kept = ["text title label id group", "text title label group", "text title label id"]
     kept += ["text title label", "text label", "label", "text id", "text"]
@@ -111,22 +116,29 @@ def _read_like(path: Path, asked: Columns, need: _Need) -> LabelledFile:
     errors = []
     for choice in dict.fromkeys(choices):
         try:
-            return _read(path, choice, need)
+            return _read(path, choice, need, sample=sample)
         except ColumnError as error:
             errors.append(error)
     raise errors[-1]
 
 
-def _read(path: Path, asked: Columns, need: _Need, extras: Collection[str] = ()) -> LabelledFile:
+def _read(
+    path: Path,
+    asked: Columns,
+    need: _Need,
+    extras: Collection[str] = (),
+    sample: Sample | None = None,
+) -> LabelledFile:
     file = name_of(path)
+    take: Callable[[Iterable[Any]], list[Any]] = sample.of if sample else list
     with opened(path, asked.text) as contents:
-        table = contents if isinstance(contents, Table) else _json_table(file, contents)
+        table = contents if isinstance(contents, Table) else _json_table(file, take(contents))
         finder = ColumnFinder(file, table.names, "column")
         columns = _find_columns(finder, asked, need)
         split = finder.optional("split") if need == "labels" else None
         more = finder.named(extras)
         names = (*vars(columns).values(), split, *more.values())
-        read = list(table.read([name for name in names if name]))
+        read = take(table.read([name for name in names if name]))
     # A `split` column of other things, such as fold numbers, is not ours.
     if split and not any(
         _split_name(row, split) in _SPLITS for row in read if isinstance(row, Row)

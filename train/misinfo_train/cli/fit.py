@@ -10,7 +10,7 @@ import typer
 from misinfo_model.example import EXAMPLE_FILE
 from misinfo_model.option_groups import with_options
 from misinfo_model.options import GroupColumn, IdColumn, LabelColumn, TextColumn, TitleColumn
-from misinfo_model.records import Columns
+from misinfo_model.records import Columns, LayoutName
 from misinfo_model.terminal import SOME_UNREADABLE, notes, results
 from misinfo_train.inputs import Inputs
 from misinfo_train.recipes.names import RecipeName
@@ -53,6 +53,7 @@ Recipe = Annotated[
 Seed = Annotated[int, _option(None, "Fixes the draw of rows, and the fit.", min=0, max=2**32)]
 Test = Annotated[Path | None, _option("FILE", "Labelled rows to measure on.")]
 Unlabelled = Annotated[Path | None, _option("FILE", "Posts from the stream that it will serve.")]
+LayoutOption = Annotated[LayoutName, _option(None, "The shape of a record of --unlabelled.")]
 FlagRate = Annotated[
     float | None,
     _option(
@@ -74,6 +75,7 @@ def _trainer(
     seed: Seed = 0,
     test: Test = None,
     unlabelled: Unlabelled = None,
+    layout: LayoutOption = LayoutName.PLAIN,
     flag_rate: FlagRate = None,
     prevalence: Prevalence = None,
     overwrite: Overwrite = False,
@@ -83,7 +85,7 @@ def _trainer(
     id_column: IdColumn = None,
     group_column: GroupColumn = None,
 ) -> Callable[..., None]:
-    inputs = Inputs(Columns(text_column, title_column, label_column, id_column, group_column))
+    columns = Columns(text_column, title_column, label_column, id_column, group_column)
     settings: dict[str, Any] = {
         "task": task,
         "positive": tuple(positive or ()),
@@ -108,7 +110,10 @@ def _trainer(
     settings["out"] = out or Path("models", settings["task"])
 
     def train(files: list[Path], **own: Any) -> None:
-        _train(Request(data=files[0], later=tuple(files[1:]), **own, **settings), inputs)
+        _train(
+            Request(data=files[0], later=tuple(files[1:]), **own, **settings),
+            Inputs(columns, layout),
+        )
 
     return train
 
