@@ -1,42 +1,83 @@
-"""The baseline for `bench.transport`: a worker with no model, written as Faust's manual shows.
+"""The baseline worker, written as the manuals of Faust and transformers show.
 
-python -m bench.stock_faust HOST:PORT TOPIC
+Without a backbone it has no model. With one, its classifier has as many layers as ours reads and an
+untrained head. It has no adapters, features or reasons, so it has less to do than ours.
 """
 
+import argparse
 import sys
 
 import faust
 
-address, topic = sys.argv[1:]
-app = faust.App(f"stock-{topic}", broker=f"kafka://{address}", web_enabled=False)
-posts, scored, flagged = (app.topic(topic + suffix) for suffix in ("", ".scored", ".flagged"))
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("address")
+parser.add_argument("topic")
+parser.add_argument("--backbone")
+parser.add_argument("--layers", type=int)
+parser.add_argument("--batch", type=int, default=1)
+parser.add_argument("--dtype", default="float32")
+given = parser.parse_args()
+
+app = faust.App(f"stock-{given.topic}", broker=f"kafka://{given.address}", web_enabled=False)
+posts, scored, flagged = (app.topic(given.topic + suffix) for suffix in ("", ".scored", ".flagged"))
 
 
-@app.agent(posts)
-async def score(stream):
+def no_model(texts):
+    return [0.9 if "[flag]" in text else 0.1 for text in texts]
+
+
+def stock_model():
+    import transformers
+
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        given.backbone, num_hidden_layers=given.layers, dtype=given.dtype
+    )
+    classify = transformers.pipeline("text-classification", model, tokenizer=given.backbone)
+
+    def score(texts):
+        answers = classify(texts, batch_size=given.batch, truncation=True)
+        return [a["score"] if a["label"] == "LABEL_1" else 1 - a["score"] for a in answers]
+
+    return score
+
+
+score = stock_model() if given.backbone else no_model
+
+
+async def publish(event, score):
+    post, message, is_flagged = event.value, event.message, score >= 0.5
+    verdict = {
+        "id": post["id"],
+        "flagged": is_flagged,
+        "flags": ["misinformation"] * is_flagged,
+        "scores": {"misinformation": score},
+        "labels": {"misinformation": "fake" if is_flagged else "real"},
+        "models": {"misinformation": "stand-in"},
+        "language": "en",
+        "truncated": False,
+        "source": {
+            "topic": message.topic,
+            "partition": message.partition,
+            "offset": message.offset,
+            "timestamp": int(message.timestamp * 1000),
+        },
+    }
+    await scored.send(key=post["id"].encode(), value=verdict)
+    if is_flagged:
+        await flagged.send(key=post["id"].encode(), value=verdict)
+
+
+async def one_by_one(stream):
     async for event in stream.events():
-        post, message = event.value, event.message
-        is_flagged = "[flag]" in post["text"]
-        verdict = {
-            "id": post["id"],
-            "flagged": is_flagged,
-            "flags": ["misinformation"] * is_flagged,
-            "scores": {"misinformation": 0.9 if is_flagged else 0.1},
-            "labels": {"misinformation": "fake" if is_flagged else "real"},
-            "models": {"misinformation": "stand-in"},
-            "language": "en",
-            "truncated": False,
-            "source": {
-                "topic": message.topic,
-                "partition": message.partition,
-                "offset": message.offset,
-                "timestamp": int(message.timestamp * 1000),
-            },
-        }
-        await scored.send(key=post["id"].encode(), value=verdict)
-        if is_flagged:
-            await flagged.send(key=post["id"].encode(), value=verdict)
+        await publish(event, *score([event.value["text"]]))
 
 
+async def in_batches(stream):
+    async for events in stream.take_events(given.batch, within=0.05):
+        for pair in zip(events, score([event.value["text"] for event in events]), strict=True):
+            await publish(*pair)
+
+
+app.agent(posts)(one_by_one if given.batch == 1 else in_batches)
 sys.argv[1:] = ["worker"]
 app.main()

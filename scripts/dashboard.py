@@ -140,6 +140,49 @@ def overview():
     ]
 
 
+def shortcuts():
+    posts, settled = (
+        rate("cascade_posts_total", *matchers, by="task") for matchers in ([], ['stage="first"'])
+    )
+    wrong = rate("cascade_audits_total", 'result!="agreed"', by="task,result", over="6h")
+    audits, flags = (
+        rate(name, by="task", over="6h") for name in ("cascade_audits_total", "flags_total")
+    )
+    lately = rate("cascade_posts_total", 'stage="first"', by="task", over="6h")
+    errors = f"{wrong} * on (task) group_left () ({lately} / {audits} / {flags})"
+    repeats = f"{rate('repeated_posts_total')} / {rate('verdicts_total')}"
+    return [
+        chart("Repeats", "percentunit", {"repeats": repeats}, "Posts answered from the cache."),
+        chart("Settled by the first stage", "percentunit", {"{{task}}": f"{settled} / {posts}"}),
+        chart(
+            "Flags that the first stage loses or adds",
+            "percentunit",
+            {"{{task}} {{result}}": errors},
+            "As shares of all flags, estimated from the last six hours' audits.",
+        ),
+    ]
+
+
+def shadow():
+    apart = rate("shadow_comparisons_total", 'result=~".*_only"', by="task,result", over="30m")
+    flagged = rate("shadow_comparisons_total", 'result!="neither"', by="task", over="30m")
+    return [
+        chart(
+            "Posts drawn a second",
+            "short",
+            {"{{result}}": rate("shadow_posts_total", by="result")},
+            "A shadow sheds posts under load, and fails them while it is down.",
+        ),
+        chart(
+            "Flags of one model alone",
+            "percentunit",
+            {"{{task}} {{result}}": f"{apart} / on (task) group_left {flagged}"},
+            "As shares of the posts that either flags, over 30 minutes.",
+        ),
+        chart("Score gap, p95", "none", {"{{task}}": quantile(0.95, "shadow_score_gap", "task")}),
+    ]
+
+
 def rows():
     verdicts = rate("verdicts_total")
     busy = rate("stage_seconds_sum", 'stage="engine"', by="instance")
@@ -205,6 +248,8 @@ def rows():
                 span=6,
             ).max(1),
         ],
+        "Cascade and repeats": shortcuts(),
+        "Shadow": shadow(),
         "Workers": [
             chart("Workers by model and engine", "none", serving),
             chart("Memory", "bytes", memory),

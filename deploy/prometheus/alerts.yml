@@ -203,3 +203,18 @@ groups:
         annotations:
           summary: "At least {{ $value | humanizePercentage }} of {{ $labels.task }}'s scores have moved, against the day before."
           runbook: docs/operations.md#misinfoscoredrift
+
+      # Each audit stands for all the settled posts that were not drawn.
+      - alert: MisinfoCascadeDrifted
+        expr: |
+          (sum by (job, task, result) (increase(misinfo_cascade_audits_total{result!="agreed"}[6h])) > 10)
+          * on (job, task) group_left () (
+            sum by (job, task) (increase(misinfo_cascade_posts_total{stage="first"}[6h]))
+            / sum by (job, task) (increase(misinfo_cascade_audits_total[6h]))
+            / sum by (job, task) (increase(misinfo_flags_total[6h]))
+          ) > 0.03
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The first stage of {{ $labels.task }} has {{ $labels.result }} {{ $value | humanizePercentage }} of its flags."
+          runbook: docs/operations.md#misinfocascadedrifted

@@ -116,6 +116,40 @@ PAUSED = _gauge(
 ASSIGNMENTS = _counter("misinfo_assignments_total", "Times that this worker joined its group.")
 READY = _gauge("misinfo_ready", "1 while /readyz answers 200.")
 
+REPEATS = _counter("misinfo_repeated_posts_total", "Posts whose text the cache already held.")
+CASCADE_POSTS = _counter(
+    "misinfo_cascade_posts_total",
+    "Posts of a task with a cascade, by the stage that decided: first or model.",
+    "task",
+    "stage",
+)
+CASCADE_AUDITS = _counter(
+    "misinfo_cascade_audits_total",
+    "Settled posts that the model scored too: it agreed, or the first stage lost or added a flag.",
+    "task",
+    "result",
+)
+
+SHADOW_UP = _gauge("misinfo_shadow_up", "1 while the shadow models are loaded and taking posts.")
+SHADOW_MODEL = _gauge("misinfo_shadow_info", "The shadow model of each task.", "task", "model")
+SHADOW_POSTS = _counter(
+    "misinfo_shadow_posts_total",
+    "Posts drawn for the shadow models: scored, late, shed or failed.",
+    "result",
+)
+SHADOW_COMPARISONS = _counter(
+    "misinfo_shadow_comparisons_total",
+    "Posts that a shadow model judged, by who flags them: both, neither, live_only or shadow_only.",
+    "task",
+    "result",
+)
+SHADOW_GAP = _histogram(
+    "misinfo_shadow_score_gap",
+    "How far a shadow model's score is from the live one's.",
+    (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1),
+    "task",
+)
+
 MODEL = _gauge("misinfo_model_info", "The model that serves each task.", "task", "model")
 ENGINE = _gauge("misinfo_engine_info", "The engine in use.", "engine", "device", "precision")
 THRESHOLD = _gauge("misinfo_threshold", "The score at which a task flags.", "task")

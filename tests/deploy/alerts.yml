@@ -255,3 +255,15 @@ tests:
     promql_expr_test:
       - {expr: *fired, eval_time: 180m, exp_samples: []}
       - {expr: *fired, eval_time: 240m, exp_samples: [{labels: '{alertname="MisinfoScoreDrift"}', value: 1}]}
+
+  - name: a first stage goes from losing 1% of the flags to losing 10%
+    interval: 1m
+    input_series:
+      - {series: 'up{job="misinfo",instance="a"}', values: 1x720}
+      - {series: 'misinfo_flags_total{job="misinfo",instance="a",task="t"}', values: 0+10000x720}
+      - {series: 'misinfo_cascade_posts_total{job="misinfo",instance="a",task="t",stage="first"}', values: 0+100000x720}
+      - {series: 'misinfo_cascade_audits_total{job="misinfo",instance="a",task="t",result="agreed"}', values: 0+995x720}
+      - {series: 'misinfo_cascade_audits_total{job="misinfo",instance="a",task="t",result="lost"}', values: 0+1x359 360+10x360}
+    promql_expr_test:
+      - {expr: *fired, eval_time: 360m, exp_samples: []}
+      - {expr: *fired, eval_time: 540m, exp_samples: [{labels: '{alertname="MisinfoCascadeDrifted"}', value: 1}]}

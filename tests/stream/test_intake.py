@@ -35,6 +35,8 @@ class Client:
 
     def pause(self, *addresses): ...
 
+    def set_fetch_wait(self, milliseconds): ...
+
     async def getmany(self, timeout_ms, max_records):
         await asyncio.sleep(0.001)
         offsets = range(self.at, self.at if self.starved else min(self.end, self.at + max_records))

@@ -2,11 +2,13 @@ import json
 import threading
 import time
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import misinfo_model
+from misinfo_model.engines.engine import Engine
 from misinfo_model.errors import MisinfoError
 from misinfo_model.records import Layout, Post
 from misinfo_stream.pipeline.feed import judge
@@ -113,7 +115,7 @@ def test_the_next_batch_is_prepared_while_the_engine_runs():
     running, overlapped = threading.Event(), threading.Event()
 
     class Watched(StandIn):
-        def prepare(self, texts):
+        def prepare(self, texts, skip=True):
             if running.is_set():
                 overlapped.set()
             return super().prepare(texts)
@@ -168,7 +170,7 @@ def test_withdrawn_work_yields_a_prefix_and_holds_up_nothing():
 
 def test_a_swapped_model_never_runs_what_the_old_one_prepared():
     class Jealous(StandIn):
-        def prepare(self, texts):
+        def prepare(self, texts, skip=True):
             return super().prepare([self.model_id] * len(texts))
 
         def run(self, prepared):
@@ -219,6 +221,49 @@ def test_a_broken_engine_stops_the_pipeline_and_kills_no_post(fault):
     assert "secret" not in str(raised.value)
 
 
+def test_a_broken_engine_is_not_hidden_by_the_cache_of_repeats(tiny_model, monkeypatch):
+    model, text = misinfo_model.Classifier.load(tiny_model, engine="torch"), "A new post, at last."
+    model.score([CANARY[: len(text)]])
+    monkeypatch.setattr(Engine, "run", lambda *_: 1 / 0)
+    with pytest.raises(MisinfoError, match="engine fails even on a built-in text"):
+        outcomes_of(records_of({"text": text}), model)
+
+
+def test_posts_that_cost_the_engine_nothing_fill_no_batch():
+    class Settling(StandIn):
+        def prepare(self, texts, skip=True):
+            return stand_in.Texts(texts, np.array([10 * (stand_in.FLAG in t) for t in texts]))
+
+    model = Settling(token_budget=1000, seconds_a_post=0.0001)
+    texts = [{"text": stand_in.FLAG if n % 10 == 0 else "settled"} for n in range(5000)]
+    outcomes_of(records_of(*texts), model)
+    assert max(model.batches) > 500
+
+
+def test_the_engine_runs_the_next_batch_while_verdicts_are_made():
+    deciding, overlapped = threading.Event(), threading.Event()
+
+    class Watched(StandIn):
+        def run(self, prepared):
+            if deciding.is_set():
+                overlapped.set()
+            return super().run(prepared)
+
+        def decide(self, prepared, scores):
+            deciding.set()
+            overlapped.wait(20)
+            deciding.clear()
+            return super().decide(prepared, scores)
+
+    def records():
+        yield from posts(1)
+        deciding.wait(20)
+        yield from posts(1)
+
+    outcomes_of(records(), Watched())
+    assert overlapped.is_set()
+
+
 def test_an_error_from_the_reader_comes_after_the_outcomes_before_it():
     def cut_short():
         yield from posts(5)
@@ -235,5 +280,5 @@ def test_the_built_in_text_reaches_a_real_engine_at_any_length(tiny_model):
     model = misinfo_model.Classifier.load(tiny_model, engine="torch")
     post = "They do not want you to know this. " * 600
     for length in (1, 2, 30, 300, 20_000):
-        canary, real = model.prepare([CANARY[:length], post[:length]]).tokens
+        canary, real = model.prepare([CANARY[:length], post[:length]], skip=False).tokens
         assert canary >= 0.9 * real > 0

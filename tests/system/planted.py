@@ -23,7 +23,7 @@ def main(change):
 
     match change:
         case "reloads have a second":
-            models.RELOAD_TIMEOUT = 1
+            models.LOAD_TIMEOUT = 1
         case "commits only at the end":
             membership.Membership._keep_committing = never
         case "only commit fails once":

@@ -7,12 +7,15 @@ The folder's `behaviour.json` sets the fields of `StandIn`. Words in a post call
 
 import ctypes
 import json
+import os
+import signal
 import threading
 import time
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
 import numpy as np
+from msgspec.structs import replace
 
 import misinfo_model
 from misinfo_model.errors import InputError, MisinfoError
@@ -27,12 +30,14 @@ BREAKS_THE_ENGINE = "[breaks the engine]"  # this batch and all later ones fail
 EXHAUSTS_MEMORY = "[exhausts memory]"  # from now on, there is room only for a few tokens
 HANGS = "[hangs]"
 HANGS_WITH_THE_GIL = "[hangs with the gil]"
+IS_KILLED = "[is killed]"  # as the kernel does it, for want of memory
 
 
 @dataclass
 class Texts:
     texts: list[str]
     tokens: np.ndarray
+    repeats: int = 0
 
     def __getitem__(self, part):
         return Texts(self.texts[part], self.tokens[part])
@@ -52,12 +57,15 @@ class StandIn:
     memory: int = 1 << 60  # tokens; a larger batch does not fit
     gpu_bytes: int | None = None
     broken: bool = False
+    cascaded: bool = False  # a first stage settles the unflagged posts, and fails every audit
+    in_every_post: str = ""  # as if each ended with these words
     seconds_to_load: float = 0.0
     batches: list[int] = field(default_factory=lambda: [0])  # posts in the latest ones
 
     def __post_init__(self):
         time.sleep(self.seconds_to_load)
-        self.tasks = (Task(TASK, self.model_id, ("fake", "real"), ("fake",), 0.5, self.is_example),)
+        labels = ("fake", "real"), ("fake",)
+        self.tasks = (Task(TASK, self.model_id, *labels, 0.5, self.is_example, self.cascaded),)
         self.engine = SimpleNamespace(
             name="stand-in",
             device="cpu" if self.gpu_bytes is None else "cuda",
@@ -73,7 +81,9 @@ class StandIn:
         except ValueError:
             raise InputError(f"{folder} is damaged") from None
 
-    def prepare(self, texts):
+    def prepare(self, texts, skip=True):
+        if self.in_every_post:
+            texts = [text + self.in_every_post for text in texts]
         if FAILS_TO_PREPARE in "".join(texts):
             raise ValueError(f"cannot prepare {texts}")  # libraries do quote their input
         characters = np.fromiter(map(len, texts), np.int64, len(texts))
@@ -95,6 +105,8 @@ class StandIn:
             threading.Event().wait()
         if HANGS_WITH_THE_GIL in everything:
             ctypes.PyDLL(None).sleep(3600)
+        if IS_KILLED in everything:
+            os.kill(os.getpid(), signal.SIGKILL)
         if self.seconds_a_post:
             time.sleep(self.seconds_a_post * len(prepared.texts))
         if SCORES_NAN in everything:
@@ -109,6 +121,11 @@ class StandIn:
             0.9: Judgement(True, [TASK], {TASK: 0.9}, {TASK: "fake"}, models, "en", False),
             0.1: Judgement(False, [], {TASK: 0.1}, {TASK: "real"}, models, "en", False),
         }
+        if self.cascaded:
+            judgements[0.9] = replace(judgements[0.9], stages={TASK: "model"})
+            judgements[0.1] = replace(
+                judgements[0.1], stages={TASK: "first"}, audits={TASK: "lost"}
+            )
         empty = Judgement(False, [], {}, {}, models, "und", False, "empty")
         pairs = zip(prepared.texts, scores, strict=True)
         return [judgements[score] if text else empty for text, score in pairs]
@@ -123,3 +140,5 @@ def main():
 
 if __name__ == "__main__":
     main()
+elif __name__ == "__mp_main__":  # a shadow's process
+    misinfo_model.Classifier = StandIn

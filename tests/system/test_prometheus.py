@@ -15,11 +15,13 @@ from misinfo_stream.brokers.workspace import Workspace
 from scripts import reference
 from tests.deploy.files import ALERTS, DEPLOY, STORIES, dashboard, output, program, rules
 from tests.system.audit import Audit, post, producer
-from tests.system.stand_in import HANGS
+from tests.system.replay_stand_in import model_folder
+from tests.system.stand_in import FLAG, HANGS
 from tests.system.workers import Worker, wait_for
 
 VARIABLES = {"job": "misinfo", "task": "misinformation", "__rate_interval": "1m"}
 GPU_ONLY = "misinfo_gpu_memory_bytes"
+OPTIONAL = re.compile("misinfo_(cascade|shadow)_")
 # A name that is no function's, with its matchers.
 SELECTOR = re.compile(r"(?<![\w.])[a-zA-Z_][\w:]*+(?!\s*\()(?:\{.*?\})?")
 KEYWORDS = {"and", "or", "unless", "offset", "group_left", "__rate_interval"}
@@ -86,6 +88,30 @@ def live(request, embedded):
         yield worker, prometheus
 
 
+@pytest.fixture(scope="module")
+def optional(embedded, tmp_path_factory):
+    """The same for a stand-in with a cascade and a shadow."""
+    program("prometheus")
+    shadow = model_folder(tmp_path_factory.mktemp("shadow"), in_every_post=FLAG)
+    options = ("--shadow", shadow, "--shadow-share", 1)
+    with (
+        Audit(embedded.address, "optional") as audit,
+        Worker(embedded.address, "optional", *options, cascaded=True) as worker,
+        Workspace("prometheus") as workspace,
+    ):
+        prometheus = Prometheus(workspace, worker.wait_event("listening")["port"])
+        wait_for(lambda: prometheus.value("misinfo_shadow_up"), "a scrape of the shadow")
+        for records in (4, 8):
+            audit.publish([post("a"), post("b"), post("c"), post("d", FLAG)])
+            prometheus.wait_records(records)
+        yield prometheus
+
+
+@pytest.fixture
+def prometheus_for(live, optional):
+    return lambda expression: optional if OPTIONAL.search(expression) else live[1]
+
+
 def targets():
     return [target for panel in dashboard()["panels"] for target in panel.get("targets", [])]
 
@@ -97,9 +123,9 @@ def test_the_metrics_follow_the_conventions_and_are_all_in_the_reference(live):
     assert names == {row[0].strip("`") for row in reference.metric_rows()}
 
 
-def test_every_query_parses_and_names_only_series_and_labels_that_exist(live):
-    prometheus = live[1]
+def test_every_query_parses_and_names_only_series_and_labels_that_exist(prometheus_for):
     for expression in (each["expr"] for each in (*rules(), *targets())):
+        prometheus = prometheus_for(expression)
         prometheus.query(expression)
         labels = set()
         for selector in set(SELECTOR.findall(GROUPING.sub("", expression))) - KEYWORDS:
@@ -109,16 +135,16 @@ def test_every_query_parses_and_names_only_series_and_labels_that_exist(live):
         assert set(re.findall(r"\w+", " ".join(GROUPING.findall(expression)))) <= labels, expression
 
 
-def test_the_stories_of_the_alert_tests_use_real_series(live):
+def test_the_stories_of_the_alert_tests_use_real_series(prometheus_for):
     for name, matchers in re.findall(r"series: '(\w+)\{(.*?)\}", STORIES.read_text()):
         ours = re.sub(r'(job|instance|task)=".*?"', r'\1!=""', matchers)
-        assert live[1].query(f"{name}{{{ours}}}"), (name, matchers)
+        assert prometheus_for(name).query(f"{name}{{{ours}}}"), (name, matchers)
 
 
-def test_every_panel_but_the_gpus_has_numbers_and_a_legend(live):
+def test_every_panel_but_the_gpus_has_numbers_and_a_legend(prometheus_for):
     for target in targets():
         if GPU_ONLY not in target["expr"]:
-            found = live[1].query(target["expr"])
+            found = prometheus_for(target["expr"]).query(target["expr"])
             assert any(math.isfinite(float(series["value"][1])) for series in found), target["expr"]
             assert set(re.findall(r"{{(\w+)}}", target["legendFormat"])) <= set(found[0]["metric"])
 
@@ -143,10 +169,18 @@ def test_the_models_metrics_count_what_was_published(live):
     assert value('misinfo_skipped_verdicts_total{reason="empty"}') == 6
     assert value("misinfo_truncated_verdicts_total") == 6
     assert value("misinfo_score_count") + value("misinfo_skipped_verdicts_total") == 6 * posts
+    assert value("misinfo_repeated_posts_total") >= 0.9 * 5 * posts
     assert value("misinfo_threshold") == 0.5
     flags = value("misinfo_flags_total")
     assert 0 < flags == value("misinfo_score_count") - value('misinfo_score_bucket{le="0.5"}')
     assert value("misinfo_oldest_unjudged_age_seconds") == 0
+
+
+def test_a_cascades_metrics_count_its_stages_and_audits(optional):
+    stages = [f'misinfo_cascade_posts_total{{stage="{stage}"}}' for stage in ("first", "model")]
+    assert list(map(optional.value, stages)) == [6, 2]
+    assert optional.value('misinfo_cascade_audits_total{result="lost"}') == 6
+    assert optional.value("misinfo_cascade_audits_total") == 6
 
 
 def test_a_stuck_worker_on_a_gpu_shows_its_memory_and_a_post_that_grows_old(embedded, topic):

@@ -42,7 +42,7 @@ class Worker:
         *options,
         model=None,
         env=None,
-        module="tests.system.stand_in",
+        module=None,
         session_timeout=4,  # the embedded broker takes 3 s to form a group, and drops a quicker one
         echo=True,
         **behaviour,
@@ -53,8 +53,10 @@ class Worker:
         self._log = self.folder / "log"
         self._scrapes = ""
         program = [Path(sys.executable).with_name("misinfo-stream")]
+        if module or model is None:
+            program = [sys.executable, "-m", module or "tests.system.stand_in"]
         if model is None:
-            program, model = [sys.executable, "-m", module], self.folder
+            model = self.folder
             self.behave(**behaviour)
         command = [*program, "run", "--brokers", address, "--model", model, "--metrics-port", 0]
         command += ["--topic", topic]

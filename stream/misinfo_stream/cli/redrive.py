@@ -18,10 +18,12 @@ if TYPE_CHECKING:
 
 @with_connection
 @with_layout
+@scoring.with_shortcuts
 def redrive(
     connection: "Connection",
     layout: Layout,
     models: scoring.Models,
+    shortcuts: scoring.Shortcuts,
     thresholds: scoring.Thresholds = None,
     engine: Engine = EngineChoice.AUTO,
     precision: Precision = PrecisionChoice.AUTO,
@@ -33,7 +35,7 @@ def redrive(
     group: topics.Group = None,
 ) -> None:
     """Score the dead letters again, under their original ids and sources."""
-    load = scoring.model_loader(models, engine, precision, thresholds, allow_example)
+    load = scoring.model_loader(models, engine, precision, thresholds, allow_example, shortcuts)
 
     from misinfo_stream.kafka.redrive import Redrive
     from misinfo_stream.pipeline.routing import Topics

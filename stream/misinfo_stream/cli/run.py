@@ -2,7 +2,9 @@
 
 import signal
 import sys
+from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
@@ -40,6 +42,31 @@ MaxDeadShare = Annotated[
     ),
 ]
 
+AuditShare = Annotated[
+    float,
+    option(
+        "audit-share",
+        "Models",
+        "Share of a cascade's settled posts that the model scores too, for the metrics.",
+        "SHARE",
+        min=0,
+        max=1,
+    ),
+]
+ShadowModels = Annotated[
+    list[Path] | None,
+    option("shadow", "Shadow", "A candidate's folder; it flags nothing. Repeatable.", "DIR"),
+]
+ShadowShare = Annotated[
+    float, option("shadow-share", "Shadow", "Share of posts that it gets.", "SHARE", min=0, max=1)
+]
+ShadowWait = Annotated[
+    float,
+    option(
+        "shadow-wait", "Shadow", "Longest that a verdict waits for it.", "SECONDS", min=0, max=5
+    ),
+]
+
 
 def _seconds(name: str, help: str, most: float = 86_400) -> object:
     return option(name, "Worker", help, "SECONDS", min=1, max=most)
@@ -58,14 +85,20 @@ ShutdownTimeout = Annotated[
 
 @with_connection
 @with_layout
+@scoring.with_shortcuts
 def run(
     connection: "Connection",
     models: scoring.Models,
     layout: Layout,
+    shortcuts: scoring.Shortcuts,
     thresholds: scoring.Thresholds = None,
     engine: Engine = EngineChoice.AUTO,
     precision: Precision = PrecisionChoice.AUTO,
     allow_example: scoring.AllowExample = False,
+    audit_share: AuditShare = 0.01,
+    shadow: ShadowModels = None,
+    shadow_share: ShadowShare = 0.1,
+    shadow_wait: ShadowWait = 0.25,
     topic: topics.Topic = "posts",
     flagged_topic: topics.FlaggedTopic = "posts.flagged",
     dead_topic: topics.DeadTopic = "posts.dead",
@@ -83,11 +116,12 @@ def run(
     # Until the worker takes these over, there is nothing to reload and nothing to finish.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    load = scoring.model_loader(models, engine, precision, thresholds, allow_example)
+    load = scoring.model_loader(models, engine, precision, thresholds, allow_example, shortcuts)
 
     from misinfo_stream.pipeline.routing import Topics
     from misinfo_stream.worker.process import run_worker
     from misinfo_stream.worker.settings import Settings
+    from misinfo_stream.worker.shadow import Shadow
 
     settings = Settings(
         connection=connection,
@@ -103,7 +137,13 @@ def run(
         stall_timeout=stall_timeout,
         shutdown_timeout=shutdown_timeout,
     )
-    run_worker(settings, load)
+    candidate = None
+    if shadow:
+        load_shadow = scoring.Loader(
+            shadow, engine, precision, shortcuts=replace(shortcuts, reasons=False)
+        )
+        candidate = Shadow(load_shadow, shadow_share, shadow_wait, stall_timeout)
+    run_worker(settings, replace(load, audit_share=audit_share), candidate)
 
 
 def _start(given: str) -> "Start":

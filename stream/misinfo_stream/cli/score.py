@@ -17,10 +17,12 @@ from misinfo_stream.cli.layout import with_layout
 
 
 @with_layout
+@scoring.with_shortcuts
 def score(
     file: Annotated[Path, typer.Argument(help="A file of posts, or - for standard input.")],
     models: scoring.Models,
     layout: Layout,
+    shortcuts: scoring.Shortcuts,
     thresholds: scoring.Thresholds = None,
     engine: Engine = EngineChoice.AUTO,
     precision: Precision = PrecisionChoice.AUTO,
@@ -32,7 +34,7 @@ def score(
         raise InputError(
             f"there is no file at {file}; give a file of posts, or - for standard input"
         )
-    model = scoring.model_loader(models, engine, precision, thresholds)()
+    model = scoring.model_loader(models, engine, precision, thresholds, shortcuts=shortcuts)()
     counts: Counter[str] = Counter()
     for outcome in score_file(file, model, layout, sys.stdout.buffer):
         counts[outcome.name] += 1

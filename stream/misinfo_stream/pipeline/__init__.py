@@ -2,4 +2,5 @@
 
 A post passes `record`, `decode`, `batching`, `scoring`, `verdicts` and `routing`, in that order.
 `stages` runs them on threads, and `feed` is the way in for anything that is not the worker.
+`trials` lends some posts to a shadow model.
 """

@@ -15,6 +15,7 @@ from misinfo_stream.pipeline.record import Outcome
 # One batch in the engine and one waiting for it make about two seconds of admitted work.
 BATCH_SECONDS = 1.0
 SMALLEST_BUDGET = 256  # tokens; also the budget until the engine's speed is known
+BYTES_A_TOKEN = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +28,14 @@ class Batch:
     prepared: Prepared | None  # None if there are no posts, or preparing them failed
     outcomes: list[Outcome]
     ends: NDArray[np.int64]  # [outcomes]: complete after this many of the posts
+    sizes: NDArray[np.int64]  # [outcomes]: about the bytes of memory that each holds
     model: Model
     withdrawn: Event
+
+    @property
+    def weight(self) -> int:
+        """In tokens, or by size if that is more: dead, settled and repeated posts have none."""
+        return max(int(self.tokens.sum()), int(self.sizes.sum()) // BYTES_A_TOKEN)
 
     def joins(self, other: "Batch") -> bool:
         return (
@@ -54,6 +61,7 @@ class Batch:
             prepared=None if self.prepared is None else self.prepared[start:stop],
             outcomes=self.outcomes[outcomes],
             ends=self.ends[outcomes] - start,
+            sizes=self.sizes[outcomes],
         )
 
 
@@ -70,6 +78,7 @@ def _join(batches: list[Batch]) -> Batch:
         prepared=type(prepared[0]).concat(prepared) if prepared else None,
         outcomes=list(chain.from_iterable(batch.outcomes for batch in batches)),
         ends=np.concatenate([b.ends + start for b, start in zip(batches, starts, strict=True)]),
+        sizes=np.concatenate([batch.sizes for batch in batches]),
     )
 
 
@@ -82,7 +91,7 @@ class Batcher:
         self._left_over: list[Batch] = []
 
     def take(self) -> Batch:
-        room = self.budget - sum(int(batch.tokens.sum()) for batch in self._left_over)
+        room = self.budget - sum(batch.weight for batch in self._left_over)
         # While two kinds of batch wait, more would only pile up behind them.
         if len(self._left_over) > 1:
             room = 0

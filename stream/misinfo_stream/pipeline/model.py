@@ -1,6 +1,6 @@
 """What the pipeline needs of a classifier. `misinfo_model.Classifier` satisfies it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -14,6 +14,9 @@ class Prepared(Protocol):
 
     @property
     def tokens(self) -> NDArray[np.integer]: ...
+
+    @property
+    def repeats(self) -> int: ...
 
     def __getitem__(self, texts: slice, /) -> Self: ...
 
@@ -38,7 +41,7 @@ class Engine(Protocol):
 
 
 class Model(Protocol):
-    """`prepare` is called on one thread while `run` and `decide` are called on another."""
+    """`prepare`, `run` and `decide` each take one caller at a time, but run side by side."""
 
     @property
     def tasks(self) -> Sequence[Task]: ...
@@ -46,8 +49,13 @@ class Model(Protocol):
     @property
     def engine(self) -> Engine: ...
 
-    def prepare(self, texts: Sequence[str], /) -> Prepared: ...
+    def prepare(self, texts: Sequence[str], /, *, skip: bool = True) -> Prepared:
+        """Without `skip`, every text goes to the engine."""
 
     def run(self, prepared: Any, /) -> Any: ...
 
     def decide(self, prepared: Any, probabilities: Any, /) -> list[Judgement]: ...
+
+
+Loader = Callable[[], Model]
+LOAD_TIMEOUT = 900  # seconds; a load for a GPU compiles for minutes

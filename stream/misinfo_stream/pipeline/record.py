@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from misinfo_model.judgement import Skip
+from misinfo_model.judgement import Reasons, Skip, Stage
 from misinfo_model.records import Post, UnreadableLine
 
 
@@ -36,6 +36,13 @@ class Record(msgspec.Struct, frozen=True, gc=False):
     unreadable: UnreadableLine | None = None  # set by a reader that could not get at the value
 
 
+class ShadowScores(msgspec.Struct, frozen=True, gc=False):
+    """What candidate models made of a post, by task. It has no bearing on the verdict."""
+
+    scores: dict[str, float]
+    models: dict[str, str]
+
+
 class Verdict(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """A judgement with its post's id and source. Its JSON is the contract with consumers."""
 
@@ -50,6 +57,10 @@ class Verdict(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     source: Source
     skipped: Skip | None = None
     kept: dict[str, Any] | None = None
+    fingerprint: str = ""
+    stages: dict[str, Stage] | None = None
+    reasons: dict[str, Reasons] | None = None
+    shadow: ShadowScores | None = None
 
 
 class DeadLetter(msgspec.Struct, frozen=True, gc=False):

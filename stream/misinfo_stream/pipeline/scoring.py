@@ -5,11 +5,13 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from misinfo_model.errors import MisinfoError
 from misinfo_model.judgement import Judgement
 from misinfo_stream import metrics
 from misinfo_stream.logs import first_line, whereabouts
+from misinfo_stream.pipeline.batching import Batch
 from misinfo_stream.pipeline.model import Model, Prepared
 from misinfo_stream.pipeline.record import DeadLetter
 
@@ -17,16 +19,16 @@ log = logging.getLogger(__name__)
 
 POISON = "poison"
 
-# Digits belong to no language, so no model skips them, and they take more tokens than words do.
+# Digits take more tokens than words do.
 CANARY = " ".join(str(number) for number in range(5000))
 
 
 class Scorer:
-    """`prepare` is for one thread, and `judge` for another."""
+    """`prepare`, `run` and `judge` each have a thread. Only `judge` looks into failures."""
 
     def __init__(self) -> None:
         self.calls: dict[str, float] = {}  # stage -> when its call in progress began
-        self._preparing = threading.Lock()
+        self._locks = {stage: threading.RLock() for stage in ("prepare", "engine", "decide")}
 
     def prepare(self, model: Model, texts: Sequence[str]) -> Prepared | None:
         """None if it failed; `judge` then looks for the cause."""
@@ -36,16 +38,24 @@ class Scorer:
             _report(error, len(texts))
             return None
 
-    def judge(
-        self, model: Model, texts: Sequence[str], prepared: Prepared | None
-    ) -> Sequence[Judgement | DeadLetter]:
-        """One result for each text. Raises `MisinfoError` if the engine itself is broken."""
-        if prepared is not None:
+    def run(self, model: Model, prepared: Prepared) -> Any:
+        """The model's probabilities, or None if it failed."""
+        try:
+            return self._run(model, prepared)
+        except Exception as error:
+            _report(error, len(prepared.tokens))
+            return None
+
+    def judge(self, batch: Batch, probabilities: Any) -> Sequence[Judgement | DeadLetter]:
+        """One result for each post. Raises `MisinfoError` if the engine itself is broken."""
+        if probabilities is not None:
             try:
-                return self._run(model, prepared)
+                with self._call("decide"):
+                    return batch.model.decide(batch.prepared, probabilities)
             except Exception as error:
-                _report(error, len(texts))
-        return self._apart(model, texts) if texts else []
+                _report(error, len(batch.posts))
+        with self._locks["engine"]:  # or each step of the search would queue behind a new batch
+            return self._apart(batch.model, [post.text for post in batch.posts])
 
     def _apart(self, model: Model, texts: Sequence[str]) -> list[Judgement | DeadLetter]:
         if len(texts) == 1:
@@ -71,7 +81,8 @@ class Scorer:
 
     def _check_engine(self, model: Model, characters: int) -> None:
         try:
-            self._score(model, [CANARY[: max(1, characters)]])
+            # Or the cache or a first stage would answer for a broken engine.
+            self._score(model, [CANARY[: max(1, characters)]], skip=False)
         except Exception as error:
             # This error has seen no post, so its message is safe to show.
             raise MisinfoError(
@@ -79,26 +90,29 @@ class Scorer:
                 "check the device and its memory, then start again"
             ) from None
 
-    def _score(self, model: Model, texts: Sequence[str]) -> list[Judgement]:
-        return self._run(model, self._prepare(model, texts))
-
-    def _prepare(self, model: Model, texts: Sequence[str]) -> Prepared:
-        with self._preparing, self._call("prepare"):
-            return model.prepare(texts)
-
-    def _run(self, model: Model, prepared: Prepared) -> list[Judgement]:
-        with self._call("engine"):
-            probabilities = model.run(prepared)
+    def _score(self, model: Model, texts: Sequence[str], *, skip: bool = True) -> list[Judgement]:
+        prepared = self._prepare(model, texts, skip=skip)
+        probabilities = self._run(model, prepared)
         with self._call("decide"):
             return model.decide(prepared, probabilities)
 
+    def _prepare(self, model: Model, texts: Sequence[str], *, skip: bool = True) -> Prepared:
+        with self._call("prepare"):
+            return model.prepare(texts, skip=skip)
+
+    def _run(self, model: Model, prepared: Prepared) -> Any:
+        with self._call("engine"):
+            return model.run(prepared)
+
     @contextmanager
     def _call(self, stage: str) -> Iterator[None]:
-        self.calls[stage] = time.perf_counter()
-        try:
-            yield
-        finally:
-            metrics.STAGE_SECONDS.labels(stage).observe(time.perf_counter() - self.calls.pop(stage))
+        with self._locks[stage]:
+            self.calls[stage] = time.perf_counter()
+            try:
+                yield
+            finally:
+                seconds = time.perf_counter() - self.calls.pop(stage)
+                metrics.STAGE_SECONDS.labels(stage).observe(seconds)
 
 
 def _report(error: Exception, posts: int) -> None:

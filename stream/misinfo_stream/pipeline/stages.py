@@ -1,34 +1,41 @@
-"""The stages at work: one thread decodes and prepares while another runs the engine."""
+"""The stages at work: one thread prepares, one runs the engine, and one makes the verdicts."""
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
+from misinfo_model.judgement import Audit, Judgement, Stage
 from misinfo_model.records import Layout
 from misinfo_stream import metrics
 from misinfo_stream.pipeline.batching import Batch, Batcher
 from misinfo_stream.pipeline.decode import decode
 from misinfo_stream.pipeline.model import Model
 from misinfo_stream.pipeline.queues import BoundedQueue, Closed
-from misinfo_stream.pipeline.record import Outcome, Record
+from misinfo_stream.pipeline.record import DeadLetter, Outcome, Record
 from misinfo_stream.pipeline.scoring import Scorer
+from misinfo_stream.pipeline.trials import Trial, Trials
 from misinfo_stream.pipeline.verdicts import add_verdicts
 
 QUEUE_BYTES = 1 << 20
 RECORD_OVERHEAD = 256  # bytes; so that a flood of empty records is bounded too
-TOKENS_A_RECORD = 64  # a guess, to prepare about one batch at a time
-BYTES_A_TOKEN = 256  # what waits for the engine is weighed by size too: a dead record has no tokens
+TOKENS_A_RECORD = 64  # a guess, until some are prepared
+MOST_RECORDS_A_STEP = 1024
 
 
 def weigh(records: list[Record]) -> int:
     """About the bytes of memory that they hold."""
-    sizes = [len(record.value or b"") + len(record.key or b"") for record in records]
-    return sum(sizes) + RECORD_OVERHEAD * len(records)
+    return sum(_sizes(records))
+
+
+def _sizes(records: list[Record]) -> list[int]:
+    return [
+        len(record.value or b"") + len(record.key or b"") + RECORD_OVERHEAD for record in records
+    ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +44,14 @@ class Chunk:
 
     records: list[Record]
     withdrawn: threading.Event
+
+
+@dataclass(slots=True)
+class _Ran:
+    batch: Batch
+    dropped: bool
+    probabilities: Any = None  # None if the model failed
+    trial: Trial | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,22 +66,27 @@ class Pipeline:
     Every queue is bounded, so `submit` waits while the engine or the taker is behind.
     """
 
-    def __init__(self, model: Model, layout: Layout) -> None:
+    def __init__(self, model: Model, layout: Layout, shadow: Trials | None = None) -> None:
         self.model = model  # may be replaced at any time; no batch mixes two models
         self.scorer = Scorer()
         self.begun = 0  # batches; each comes out of `take` as one `Judged`
-        self._layout = layout
+        self._layout, self._shadow = layout, shadow
+        self._submitted = self._passed = 0  # records; the difference is yet to be prepared
+        self._tokens_a_record = TOKENS_A_RECORD
         self._chunks: BoundedQueue[Chunk] = BoundedQueue(QUEUE_BYTES)
         self._batcher = Batcher()
+        self._ran: BoundedQueue[_Ran] = BoundedQueue(QUEUE_BYTES)
         self._judged: BoundedQueue[Judged] = BoundedQueue(4 * QUEUE_BYTES)
         self._error: BaseException | None = None
         self._threads = [
             self._start(self._prepare, self._batcher.queue),
-            self._start(self._judge, self._judged),
+            self._start(self._run, self._ran),
+            self._start(self._decide, self._judged),
         ]
 
     def submit(self, chunk: Chunk) -> None:
         """Raises `Closed` once the pipeline has ended."""
+        self._submitted += len(chunk.records)
         self._chunks.put(chunk, weigh(chunk.records))
 
     def take(self) -> list[Judged]:
@@ -84,7 +104,7 @@ class Pipeline:
 
     def close(self) -> None:
         """Drops the work that is left, and waits for the model's calls in progress."""
-        for queue in (self._chunks, self._batcher.queue, self._judged):
+        for queue in (self._chunks, self._batcher.queue, self._ran, self._judged):
             queue.close()
         for thread in self._threads:
             thread.join()
@@ -109,11 +129,17 @@ class Pipeline:
             records = [record for chunk in chunks for record in chunk.records]
             start = 0
             while start < len(records) and not withdrawn.is_set():
-                part = records[start : start + 1 + self._batcher.budget // TOKENS_A_RECORD]
-                batch = self._batch_of(part, withdrawn)
-                weight = max(int(batch.tokens.sum()), weigh(part) // BYTES_A_TOKEN)
-                self._batcher.queue.put(batch, weight)
+                part = records[start : start + self._records_a_step()]
                 start += len(part)
+                self._passed += len(part)
+                batch = self._batch_of(part, withdrawn)
+                self._tokens_a_record = max(1, batch.weight // len(part))
+                self._batcher.queue.put(batch, batch.weight)
+            self._passed += len(records) - start
+
+    def _records_a_step(self) -> int:
+        """About one batch's worth, if they are like the last."""
+        return min(1 + self._batcher.budget // self._tokens_a_record, MOST_RECORDS_A_STEP)
 
     def _batch_of(self, records: list[Record], withdrawn: threading.Event) -> Batch:
         model, layout = self.model, self._layout
@@ -121,6 +147,8 @@ class Pipeline:
             outcomes = [decode(record, layout) for record in records]
         posts = [post for outcome in outcomes for post in outcome.posts]
         prepared = self.scorer.prepare(model, [post.text for post in posts])
+        if prepared is not None:
+            metrics.REPEATS.inc(prepared.repeats)
         tokens = [TOKENS_A_RECORD] * len(posts) if prepared is None else prepared.tokens
         return Batch(
             posts=posts,
@@ -129,25 +157,47 @@ class Pipeline:
             prepared=prepared,
             outcomes=outcomes,
             ends=np.cumsum([len(outcome.posts) for outcome in outcomes]),
+            sizes=np.array(_sizes(records), np.int64),
             model=model,
             withdrawn=withdrawn,
         )
 
-    def _judge(self) -> None:
+    def _run(self) -> None:
+        """As little as can be, since the engine idles while this thread is not in it."""
         batch = self._batcher.take()
         # Counted before the check, so whoever withdraws and then reads `begun` misses no batch.
         self.begun += 1
-        outcomes = [] if batch.withdrawn.is_set() else self._outcomes_of(batch)
-        weight = weigh([outcome.record for outcome in outcomes])
-        self._judged.put(Judged(outcomes, batch.withdrawn), weight)
-
-    def _outcomes_of(self, batch: Batch) -> list[Outcome]:
-        if batch.posts:
+        ran = _Ran(batch, dropped=batch.withdrawn.is_set())
+        if not ran.dropped and batch.prepared is not None:
+            if self._shadow:
+                crowded = self._submitted - self._passed > self._records_a_step()
+                ran.trial = self._shadow.offer(batch.posts, crowded=crowded)
             started = time.perf_counter()
-            texts = [post.text for post in batch.posts]
-            results = self.scorer.judge(batch.model, texts, batch.prepared)
+            ran.probabilities = self.scorer.run(batch.model, batch.prepared)
             self._batcher.pace(batch, time.perf_counter() - started)
-            add_verdicts(batch, results)
-            metrics.BATCH_POSTS.observe(len(batch.posts))
-            metrics.BATCH_TOKENS.observe(int(batch.tokens.sum()))
-        return batch.outcomes
+        # A batch that failed has all its engine time ahead of it, so it fills the queue.
+        failed = batch.posts and not ran.dropped and ran.probabilities is None
+        self._ran.put(ran, QUEUE_BYTES if failed else int(batch.sizes.sum()))
+
+    def _decide(self) -> None:
+        for ran in self._ran.take(1):
+            batch = ran.batch
+            if batch.posts and not ran.dropped:
+                results = self.scorer.judge(batch, ran.probabilities)
+                add_verdicts(batch, results, ran.trial.meet(results) if ran.trial else {})
+                _count(batch, results)
+            judged = Judged([] if ran.dropped else batch.outcomes, batch.withdrawn)
+            self._judged.put(judged, int(batch.sizes.sum()))
+
+
+def _count(batch: Batch, results: Sequence[Judgement | DeadLetter]) -> None:
+    metrics.BATCH_POSTS.observe(len(batch.posts))
+    metrics.BATCH_TOKENS.observe(int(batch.tokens.sum()))
+    for task in (task.name for task in batch.model.tasks if task.cascaded):
+        judged = [result for result in results if not isinstance(result, DeadLetter)]
+        stages = [each.stages.get(task) for each in judged if each.stages]
+        audits = [each.audits.get(task) for each in judged if each.audits]
+        for stage in get_args(Stage):
+            metrics.CASCADE_POSTS.labels(task, stage).inc(stages.count(stage))
+        for audit in get_args(Audit):
+            metrics.CASCADE_AUDITS.labels(task, audit).inc(audits.count(audit))

@@ -27,6 +27,9 @@ Emit = Callable[[Chunk], Awaitable[None]]
 # A compressed fetch can unpack to gigabytes, so it is unpacked this many records at a time.
 RECORDS_A_STEP = 128
 LAG_INTERVAL = 1.0  # seconds
+# A fetch that waits on quiet partitions holds up that broker's busy ones, so it waits only briefly
+# while posts flow. After a lull it waits longer, or an idle worker would never rest.
+BUSY_WAIT_MS, LULL_MS, QUIET_WAIT_MS = 3, 20, 100
 
 
 class Intake:
@@ -43,6 +46,7 @@ class Intake:
         self._partitions = {p: TopicPartition(topic, p) for p in assignment.partitions}
         # A spare worker asks about one partition, only to know that the broker is there.
         self._asked = list(self._partitions.values()) or [TopicPartition(topic, 0)]
+        self._is_busy = False
         self._ran_dry = False  # whether a fetch lately took all that the client had
         self._high_water: dict[TopicPartition, int] = {}
         self._held: dict[tuple[int, int], Wait] = {}  # by (partition, offset)
@@ -137,7 +141,7 @@ class Intake:
         self._client.pause(*(self._partitions[partition] for partition in self._assignment.paused))
         size = 0
         while size < QUEUE_BYTES:
-            wait_ms = 0 if records else 500
+            wait_ms = 0 if records else LULL_MS if self._is_busy else 500
             step = await self._client.getmany(timeout_ms=wait_ms, max_records=RECORDS_A_STEP)
             if not step:
                 self._ran_dry = True
@@ -150,6 +154,8 @@ class Intake:
                 timestamps[partition] |= {r.offset: r.timestamp for r in fetched}
                 records += new
                 size += weigh(new)
+        self._is_busy = bool(records)
+        self._client.set_fetch_wait(BUSY_WAIT_MS if records else QUIET_WAIT_MS)
         for partition, ledger in self._assignment.ledgers.items():
             # The client's position is past transaction markers and aborted records too.
             ledger.open(

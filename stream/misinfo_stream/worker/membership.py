@@ -13,7 +13,7 @@ from misinfo_stream import metrics
 from misinfo_stream.worker.consumer import Consumer
 from misinfo_stream.worker.delivery import Delivery
 from misinfo_stream.worker.health import Health, Wait
-from misinfo_stream.worker.intake import Emit, Intake
+from misinfo_stream.worker.intake import QUIET_WAIT_MS, Emit, Intake
 from misinfo_stream.worker.ledger import Assignment
 from misinfo_stream.worker.settings import Settings
 from misinfo_stream.worker.supervision import Supervisor
@@ -44,8 +44,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             rebalance_timeout_ms=int(REBALANCE_TIMEOUT * 1000),
             # Past this, aiokafka would leave the group for good. Hangs have their own watchdog.
             max_poll_interval_ms=2**62,
-            # A fetch that waits on quiet partitions holds up that broker's busy ones.
-            fetch_max_wait_ms=100,
+            fetch_max_wait_ms=QUIET_WAIT_MS,
             metadata_max_age_ms=5000,  # how soon a new partition is noticed
         )
         self._tasks: list[asyncio.Task[None]] = []

@@ -3,23 +3,22 @@
 import asyncio
 import gc
 import logging
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import get_args
 
 import numpy as np
 
 from misinfo_model.errors import MisinfoError
+from misinfo_model.judgement import Audit
 from misinfo_stream import metrics
 from misinfo_stream.logs import first_line
-from misinfo_stream.pipeline.model import Model
+from misinfo_stream.pipeline.model import LOAD_TIMEOUT, Loader, Model
 from misinfo_stream.pipeline.stages import Pipeline
+from misinfo_stream.worker.shadow import Shadow
 
 log = logging.getLogger(__name__)
 
-Loader = Callable[[], Model]
-
 RETIREMENT = 10.0  # seconds; by then the batches that the old models prepared are done
-RELOAD_TIMEOUT = 900.0  # seconds; a load for a GPU compiles for minutes
 
 
 def announce(model: Model) -> None:
@@ -34,6 +33,8 @@ def announce(model: Model) -> None:
         metrics.MODEL.labels(task.name, task.model_id).set(1)
         metrics.THRESHOLD.labels(task.name).set(task.threshold)
         metrics.FLAGS.labels(task.name)
+        for result in get_args(Audit) if task.cascaded else ():
+            metrics.CASCADE_AUDITS.labels(task.name, result)
         metrics.SCORES.observe(np.empty(0), task.name)
     log.info(
         "serving %s on %s (%s, %s)",
@@ -45,12 +46,22 @@ def announce(model: Model) -> None:
     )
 
 
-async def reload_when(asked: asyncio.Event, load: Loader, pipeline: Pipeline) -> None:
-    """The old models serve until the new ones are checked and warm, or for good if those fail."""
+async def reload_when(
+    asked: asyncio.Event, load: Loader, pipeline: Pipeline, shadow: Shadow | None
+) -> None:
+    """The old models serve until the new ones are checked and warm, or for good if those fail.
+
+    A shadow loads only after them, and gives up its memory while they do.
+    """
     for result in ("ok", "failed"):
         metrics.RELOADS.labels(result)
-    while await asked.wait():
+    while True:
+        if shadow:
+            shadow.start()
+        await asked.wait()
         asked.clear()
+        if shadow:
+            shadow.stop()
         log.info("reloading the models", extra={"event": "reloading"})
         try:
             pipeline.model = await _load_in_time(load)
@@ -72,10 +83,10 @@ async def _load_in_time(load: Loader) -> Model:
     thread = ThreadPoolExecutor(1)
     loading = asyncio.wrap_future(thread.submit(load))
     thread.shutdown(wait=False)
-    await asyncio.wait([loading], timeout=RELOAD_TIMEOUT)
+    await asyncio.wait([loading], timeout=LOAD_TIMEOUT)
     if loading.cancel():
         raise MisinfoError(
-            f"loading took over {RELOAD_TIMEOUT:g} s; check the folders and the device, "
+            f"loading took over {LOAD_TIMEOUT:g} s; check the folders and the device, "
             "then send SIGHUP again"
         )
     return loading.result()

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import signal
+import sys
 from contextlib import suppress
 from typing import NoReturn
 
@@ -12,6 +13,7 @@ import faust
 from misinfo_model.errors import MisinfoError
 from misinfo_stream.kafka.topics import ensure_outputs
 from misinfo_stream.logs import start_logging
+from misinfo_stream.pipeline.model import Loader
 from misinfo_stream.pipeline.stages import Pipeline
 from misinfo_stream.worker import models
 from misinfo_stream.worker.app import build_app
@@ -21,20 +23,25 @@ from misinfo_stream.worker.membership import Membership
 from misinfo_stream.worker.outage import Patient
 from misinfo_stream.worker.outputs import Outputs
 from misinfo_stream.worker.settings import Settings
+from misinfo_stream.worker.shadow import Shadow
 from misinfo_stream.worker.start import await_topic, commit_start
 from misinfo_stream.worker.supervision import Supervisor, watch_for_hangs
 
 log = logging.getLogger(__name__)
 
 FAREWELL = 2.0  # seconds to tell the group that we are gone; else it finds out by itself
+SWITCH_INTERVAL = 0.0005  # seconds; about how long the engine's thread may wait for the GIL
 
 
-def run_worker(settings: Settings, load: models.Loader) -> NoReturn:
+def run_worker(settings: Settings, load: Loader, shadow: Shadow | None) -> NoReturn:
     """Raises `MisinfoError` if the cluster or an output topic cannot be had."""
     start_logging()
     if created := ensure_outputs(settings.connection, settings.outputs):
         log.info("created %s", ", ".join(created), extra={"event": "topics_created"})
-    failure = asyncio.new_event_loop().run_until_complete(_Worker(settings, load).run())
+    sys.setswitchinterval(SWITCH_INTERVAL)
+    failure = asyncio.new_event_loop().run_until_complete(_Worker(settings, load, shadow).run())
+    if shadow:
+        shadow.stop()
     if failure:
         log.error("%s", failure, extra={"event": "failed"})
     logging.shutdown()
@@ -43,8 +50,8 @@ def run_worker(settings: Settings, load: models.Loader) -> NoReturn:
 
 
 class _Worker:
-    def __init__(self, settings: Settings, load: models.Loader) -> None:
-        self._settings, self._load = settings, load
+    def __init__(self, settings: Settings, load: Loader, shadow: Shadow | None) -> None:
+        self._settings, self._load, self._shadow = settings, load, shadow
         self._health, self._supervisor = Health(), Supervisor()
         self._reload = asyncio.Event()
         self._running: tuple[Membership, faust.App] | None = None
@@ -68,7 +75,8 @@ class _Worker:
             # Up first, so that a liveness probe passes while the engine compiles.
             port = await health.serve(settings.metrics_host, settings.metrics_port)
             layout = Patient(settings.layout, health)
-            pipeline = Pipeline(await asyncio.to_thread(self._load), layout)
+            trials = self._shadow.trials if self._shadow else None
+            pipeline = Pipeline(await asyncio.to_thread(self._load), layout, trials)
             outputs = Outputs(settings.connection, health)
             delivery = Delivery(settings, pipeline, outputs, health)
             membership = Membership(settings, delivery, health, self._supervisor)
@@ -77,7 +85,7 @@ class _Worker:
         models.announce(pipeline.model)
         spawn(health.report())
         spawn(watch_for_hangs(pipeline.scorer, settings.stall_timeout))
-        spawn(models.reload_when(self._reload, self._load, pipeline))
+        spawn(models.reload_when(self._reload, self._load, pipeline, self._shadow))
         spawn(delivery.run())
         app = build_app(settings.topic, membership, pipeline)
         models.freeze_heap()

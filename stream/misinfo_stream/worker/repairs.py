@@ -54,6 +54,9 @@ _report, _send_token = GroupCoordinator._push_error_to_user, OAuthAuthenticator.
 GroupCoordinator._push_error_to_user = _report_and_rejoin
 OAuthAuthenticator.step = _sign_in
 
+# The parser's own record has all that `intake` reads, and a copy would cost a microsecond.
+fetcher.PartitionRecords._consumer_record = lambda _, address, record: record
+
 # aiokafka lets a broker create any topic that it asks about, a mistyped one too.
 aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
 

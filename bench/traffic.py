@@ -1,0 +1,142 @@
+"""Posts for a worker under test, and what an outsider sees of its verdicts."""
+
+import signal
+import time
+from contextlib import contextmanager
+from itertools import cycle, islice
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import psutil
+from confluent_kafka import Consumer, TopicPartition
+
+from misinfo_stream.brokers.apache import ApacheKafka
+from misinfo_stream.brokers.embedded import EmbeddedBroker
+from misinfo_stream.brokers.java import KafkaNotInstalled, java_command
+from tests.system.audit import Audit, producer
+from tests.system.workers import wait_for
+
+EMBEDDED_BYTES = 8_000_000  # unread at a time; it keeps 5 MB of each of four partitions
+LOOK_INTERVAL = 0.1  # seconds; each look costs the broker requests, on the cores under test
+PATIENCE = 120  # seconds without a verdict
+
+
+class Throughput(NamedTuple):
+    rate: float  # posts/s
+    cpu: float  # µs a post, in all the worker's threads
+
+
+class Latency(NamedTuple):
+    median: float  # ms
+    p99: float
+
+    def __str__(self):
+        return f"{self.median:,.0f} ms, {self.p99:,.0f} ms"
+
+
+def some_broker(embedded):
+    """Apache Kafka, unless it is not wanted or cannot be had."""
+    try:
+        if not embedded and java_command():
+            return ApacheKafka()
+    except KafkaNotInstalled:
+        pass
+    return EmbeddedBroker()
+
+
+def name_of(broker):
+    embedded = isinstance(broker, EmbeddedBroker)
+    return "the embedded broker, with a paced producer" if embedded else "Apache Kafka"
+
+
+class Traffic(Audit):
+    """One topic. Its posts are `texts`, over and over, and each must get a verdict."""
+
+    def __init__(self, broker, topic, texts):
+        super().__init__(broker.address, topic)
+        bodies = [msgspec.json.encode(text) for text in texts]
+        self._bodies = cycle(bodies)
+        self._window = 2**62
+        if isinstance(broker, EmbeddedBroker):
+            self._window = EMBEDDED_BYTES * len(bodies) // sum(len(body) + 50 for body in bodies)
+        # Idempotence would allow only five requests in flight.
+        self._producer = producer(broker.address, **{"linger.ms": 1, "enable.idempotence": False})
+
+    def judged(self):
+        return sum(self.ends(f"{self.topic}.scored").values())
+
+    def warm_up(self):
+        self._send(16)
+        wait_for(lambda: self.judged() >= self.published, "the first verdicts", 900)
+
+    def throughput(self, pid, posts):
+        """Over a backlog, from its first verdict to its last."""
+        process, before, end = psutil.Process(pid), self.published, self.published + posts
+        with _frozen(process):
+            self._send(min(posts, self._window))
+        looks = [(before, time.perf_counter(), 0)]
+        while looks[-1][0] < end:
+            time.sleep(LOOK_INTERVAL)
+            look = self.judged(), time.perf_counter(), sum(process.cpu_times()[:2])
+            if look[0] > looks[-1][0]:
+                looks.append(look)
+            assert look[1] - looks[-1][1] < PATIENCE, "the verdicts have stopped"
+            self._send(min(end, look[0] + self._window) - self.published)
+        assert len(looks) > 3, "the backlog was too short to time"
+        # The last look comes some time after the last verdict.
+        done, seconds, cpu = np.subtract(looks[-2], looks[1])
+        return Throughput(done / seconds, 1e6 * cpu / done)
+
+    def latency(self, rate, seconds):
+        """From a record's timestamp until a consumer has its verdict, at random arrivals.
+
+        The timestamp is when a post was due, so a producer that falls behind hides nothing.
+        """
+        gaps = np.random.default_rng(0).exponential(1 / rate, max(2, int(rate * seconds)))
+        first, waits = self.published, []
+        with self._reader() as reader:
+            due = time.time() + gaps.cumsum()
+            stamps, heard = (1000 * due).astype(np.int64).tolist(), due[-1]
+            while len(waits) < len(due):
+                ready = int(np.searchsorted(due, time.time()))
+                for stamp in stamps[self.published - first : ready]:
+                    self._produce(next(self._bodies), timestamp=stamp)
+                messages, now = reader.consume(10_000, 0.001), time.time()
+                waits += [now - due[int(message.key()) - first] for message in messages]
+                heard = max(heard, now) if messages else heard
+                assert now - heard < PATIENCE, "the verdicts have stopped"
+        return Latency(*(1000 * np.percentile(waits, [50, 99])))
+
+    @contextmanager
+    def _reader(self):
+        scored = f"{self.topic}.scored"
+        options = {"group.id": "unused", "enable.auto.commit": False, "fetch.wait.max.ms": 2}
+        with Consumer({"bootstrap.servers": self.address, "log_level": 0, **options}) as reader:
+            reader.assign([TopicPartition(scored, *end) for end in self.ends(scored).items()])
+            reader.poll(0.5)  # connects
+            yield reader
+
+    def _send(self, count):
+        for body in islice(self._bodies, count):
+            self._produce(body)
+            if self.published % 50_000 == 0:
+                self._producer.flush()
+        self._producer.flush()
+
+    def _produce(self, body, timestamp=0):
+        key = b"%d" % self.published
+        value = b'{"id":"%b","text":%b}' % (key, body)
+        self._producer.produce(self.topic, value, key, timestamp=timestamp)
+        self.published += 1
+        if self.published % 1000 == 0:
+            self._producer.poll(0)
+
+
+@contextmanager
+def _frozen(process):
+    process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)

@@ -1,0 +1,130 @@
+"""The whole worker, from broker to broker, beside one that the manuals would lead one to write.
+
+    python -m bench.worker DATA --model DIR [--seconds N] [--embedded]
+
+Every post gets a verdict, and the cache of repeats is off. Without Java it takes the embedded
+broker. On a GPU it exits with 1 if the worker misses a target.
+"""
+
+import argparse
+import random
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import torch
+
+from bench.traffic import Traffic, name_of, some_broker
+from misinfo_model import Classifier
+from misinfo_model.folder.storage import read_model
+from misinfo_model.records import read_texts
+from misinfo_stream.brokers.workspace import Workspace
+from tests.system.workers import REPOSITORY, Worker
+
+OURS = "`misinfo-stream run`"
+# On a GPU.
+SHARE_TARGET = 0.9  # of the engine's rate
+P99_TARGET = 25  # ms, at half of that rate
+CASCADE_TARGET = 50_000  # posts/s
+
+
+def engine_rate(model, texts, seconds):
+    """Posts a second, from prepared batches to results on the host."""
+    started, posts, spent = time.perf_counter(), 0, 0
+    size = int(4 * model.engine.token_budget / model.prepare(texts).tokens.mean())
+    while time.perf_counter() - started < seconds:
+        batch = model.prepare([texts[n % len(texts)] for n in range(posts, posts + size)])
+        spent -= time.perf_counter()
+        model.run(batch)
+        spent += time.perf_counter()
+        posts += size
+    return posts / spent
+
+
+def baselines(folder, engine):
+    """Each one's name, its options, and about its share of our engine's rate."""
+    model = read_model(folder)
+    backbone = model.backbone.file("config.json").parent
+    network = ["--backbone", backbone, "--layers", model.manifest.design.depth]
+    on_gpu = engine.device == "cuda"
+    dtype = "float16" if on_gpu else "float32" if engine.precision == "fp32" else "bfloat16"
+    batch = 128 if on_gpu else 8
+    yield "Faust and a transformers pipeline", network, 0.005 if on_gpu else 0.2
+    tuned = [*network, "--batch", batch, "--dtype", dtype]
+    yield f"the same in {dtype}, in batches of {batch}", tuned, 0.1 if on_gpu else 0.4
+
+
+def start_stock(stack, address, topic, options):
+    workspace = stack.enter_context(Workspace("stock"))
+    command = [sys.executable, REPOSITORY / "bench" / "stock_faust.py", address, topic, *options]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return workspace.spawn(list(map(str, command)), cwd=workspace.folder, **quiet)
+
+
+def arguments():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="a file of posts")
+    parser.add_argument("--model", type=lambda path: Path(path).resolve(), required=True)
+    parser.add_argument("--seconds", type=float, default=20, help="of each measurement")
+    parser.add_argument("--embedded", action="store_true", help="even where there is Java")
+    return parser.parse_args()
+
+
+def main():
+    given = arguments()
+    texts, seconds = read_texts(given.data).texts, given.seconds
+    random.Random(0).shuffle(texts)  # so that a short run and a long one get the same mix
+    model = Classifier.load(given.model, cache=0, audit=0.01)
+    engine, cascaded = engine_rate(model, texts, seconds), model.tasks[0].cascaded
+    sides, rates = {}, {}
+    with ExitStack() as stack:
+        broker = stack.enter_context(some_broker(given.embedded))
+
+        def measure(name, traffic, process, expected):
+            traffic.warm_up()
+            sides[name] = traffic
+            rates[name] = traffic.throughput(process.pid, max(64, int(expected * seconds))).rate
+
+        traffic = stack.enter_context(Traffic(broker, "ours", texts))
+        worker = Worker(
+            *(broker.address, "ours", "--repeat-cache", 0),
+            model=given.model,
+            session_timeout=60,
+            echo=False,
+        )
+        stack.enter_context(worker).wait_ready(900)
+        measure(OURS, traffic, worker.process, min(engine, 2 * CASCADE_TARGET))
+        passed_on = (
+            model.prepare(texts).tokens.sum() / model.prepare(texts, skip=False).tokens.sum()
+        )
+        for number, (name, options, share) in enumerate(baselines(given.model, model.engine)):
+            traffic = stack.enter_context(Traffic(broker, f"stock-{number}", texts))
+            process = start_stock(stack, broker.address, traffic.topic, options)
+            measure(name, traffic, process, share * engine * passed_on)
+        gentle, half = min(rates.values()) / 2, (rates[OURS] if cascaded else engine) / 2
+        latencies = {name: traffic.latency(gentle, seconds) for name, traffic in sides.items()}
+        at_half = sides[OURS].latency(half, seconds)
+
+    on_gpu = model.engine.device == "cuda"
+    hardware = torch.cuda.get_device_name() if on_gpu else f"{torch.get_num_threads()} CPU threads"
+    print(f"{model.engine} ({hardware}), on {name_of(broker)}.")
+    print(
+        f"The engine alone does {engine:,.0f} posts/s, and reads {passed_on:.0%} of the tokens.\n"
+    )
+    print(f"| worker | posts/s | of the engine's rate | p50, p99 at {gentle:,.0f} posts/s |")
+    print("|---|---|---|---|")
+    for name, rate in sorted(rates.items(), key=lambda pair: pair[1]):
+        print(f"| {name} | {rate:,.0f} | {rate / engine:.0%} | {latencies[name]} |")
+    print(f"\nAt {half:,.0f} posts/s, our p50 and p99 are {at_half}.")
+    if on_gpu and cascaded and rates[OURS] < CASCADE_TARGET:
+        sys.exit(f"The worker missed its target of {CASCADE_TARGET:,} posts/s with a cascade.")
+    if on_gpu and not cascaded and rates[OURS] < SHARE_TARGET * engine:
+        sys.exit(f"The worker missed its target of {SHARE_TARGET:.0%} of the engine's rate.")
+    if on_gpu and not cascaded and at_half.p99 > P99_TARGET:
+        sys.exit(f"The worker missed its target of {P99_TARGET} ms for the p99.")
+
+
+if __name__ == "__main__":
+    main()
