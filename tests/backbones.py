@@ -22,17 +22,17 @@ _SIZES = {
 }
 
 
-def write_backbone(kind, folder):
+def write_backbone(kind, folder, vocabulary=2000):
     folder.mkdir(parents=True, exist_ok=True)
     if kind == "roberta":
         learned = tokenizers.ByteLevelBPETokenizer()
         controls = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
-        learned.train_from_iterator(TEXTS, 2000, special_tokens=controls, show_progress=False)
+        learned.train_from_iterator(TEXTS, vocabulary, special_tokens=controls, show_progress=False)
         tokenizer = transformers.RobertaTokenizerFast(*learned.save_model(str(folder)))
         config, model = transformers.RobertaConfig, transformers.RobertaForMaskedLM
     else:
         learned = tokenizers.BertWordPieceTokenizer()
-        learned.train_from_iterator(TEXTS, 2000, show_progress=False)
+        learned.train_from_iterator(TEXTS, vocabulary, show_progress=False)
         tokenizer = transformers.BertTokenizerFast(*learned.save_model(str(folder)))
         config, model = transformers.BertConfig, transformers.BertForMaskedLM
     tokenizer.save_pretrained(folder)

@@ -19,7 +19,7 @@ from misinfo_train.corpus import Corpus
 from misinfo_train.recipes import adapter_model
 from misinfo_train.recipes.catalogue import recipe_for
 from misinfo_train.recipes.learner import Material
-from misinfo_train.recipes.ridge import fit_ridge
+from misinfo_train.recipes.ridge import Problem
 from misinfo_train.recipes.tuning import Tuning
 from tests.backbones import TEXTS
 
@@ -118,6 +118,6 @@ def test_the_ridge_leans_away_from_what_varies_within_posts():
     targets = np.arange(10) % 2
     embeddings = np.repeat(targets[:, None], 2, 1).astype(np.float32)  # two equally good columns
     head, noise = Head(2, 0, 2), np.array([[3, 0], [-3, 0]], np.float32)
-    fit_ridge(head, embeddings, embeddings[:, :0], targets, np.array([0.5, 0.5]), noise)
-    noisy, steady = head.out.weight[1].tolist()
+    problem = Problem.of(head, embeddings, embeddings[:, :0], targets, np.array([0.5, 0.5]))
+    noisy, steady = problem.with_noise(noise).solve().slopes[1]
     assert steady > 10 * noisy > 0

@@ -12,6 +12,7 @@ from misinfo_model.decision import apply_threshold
 from misinfo_model.errors import InputError
 from misinfo_model.folder.model import Model
 from misinfo_model.folder.storage import check_destination, write_model
+from misinfo_model.records import Sample
 from misinfo_model.terminal import progress_bars
 from misinfo_model.text.language import main_languages
 from misinfo_model.text.reading import Reading
@@ -61,14 +62,15 @@ def _amend(model: Model, **changes: object) -> Model:
 def _unlabelled_sample(request: Request, rows: Partition, inputs: Inputs) -> list[str]:
     if request.unlabelled is None:
         return []
-    texts, rate = inputs.texts(request.unlabelled), request.flag_rate or 1
+    rate = request.flag_rate or 1
+    size = max(_UNLABELLED_SAMPLE, math.ceil(_FLAGS_IN_SAMPLE / rate))
+    texts = inputs.texts(request.unlabelled, Sample(size, request.seed))
     if len(texts) < (needed := math.ceil(1 / rate)):
         raise InputError(
             f"{request.unlabelled} has {len(texts):,} posts, too few to measure a flag rate on: "
             f"give at least {needed:,}"
         )
-    size = max(_UNLABELLED_SAMPLE, math.ceil(_FLAGS_IN_SAMPLE / rate))
-    sample = [texts[i] for i in np.random.default_rng(request.seed).permutation(len(texts))[:size]]
+    sample = [texts[i] for i in np.random.default_rng(request.seed).permutation(len(texts))]
     languages = main_languages(Reading.of([row.text for row in rows.training]).languages)
     reading = Reading.of(sample)
     skipped = np.mean(reading.blank | reading.foreign(languages))

@@ -18,7 +18,7 @@ from misinfo_model.text.windows import Ints
 from misinfo_train.calibration import Shares
 from misinfo_train.corpus import Corpus
 
-STREAM_ROWS = 2000
+STREAM_ROWS = 600
 """The most unlabelled posts that a fit reads."""
 
 

@@ -11,7 +11,8 @@ from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import Ints
 from misinfo_train import frozen
 from misinfo_train.recipes.learner import Fit, Material, Unlabelled, fit_scale
-from misinfo_train.recipes.ridge import fit_ridge
+from misinfo_train.recipes.ridge import Problem, inputs, install
+from misinfo_train.recipes.unlabelled import solve_with_stream
 from misinfo_train.selection import select_features
 
 _PARTS = 5
@@ -50,14 +51,24 @@ class Prober:
         targets, features = self._material.targets[rows], self._material.corpus.features[rows]
         columns = select_features(features, targets)
         branch = Branch(self._design, self.embeddings.shape[1], len(columns), labels)
-        equal = np.full(labels, 1 / labels)
-        fit_scale(branch.head.feature_scale, features[:, columns])
+        head, equal = branch.head, np.full(labels, 1 / labels)
+        fit_scale(head.feature_scale, features[:, columns])
         noise = np.concatenate(self._noise[rows[:: 1 + len(rows) // _NOISE_SAMPLE]])
-        fit_ridge(branch.head, self.embeddings[rows], features[:, columns], targets, equal, noise)
+        problem = Problem.of(head, self.embeddings[rows], features[:, columns], targets, equal)
+        problem = problem.with_noise(noise)
+        if stream is None:
+            install(head, problem.solve())
+        else:
+            posts = inputs(head, *self._read(stream.rows, columns))
+            install(head, solve_with_stream(problem, posts, stream.positive))
         return Fit(branch, columns, equal, rows, rows[:0], np.empty((0, labels), np.float32))
 
     @torch.no_grad()
     def logits(self, fit: Fit, rows: Ints) -> Floats:
-        inputs = self.embeddings[rows], self._material.corpus.features[np.ix_(rows, fit.columns)]
-        logits: Floats = fit.branch.head(*map(torch.from_numpy, inputs)).numpy()
+        logits: Floats = fit.branch.head(
+            *map(torch.from_numpy, self._read(rows, fit.columns))
+        ).numpy()
         return logits
+
+    def _read(self, rows: Ints, columns: Ints) -> tuple[Floats, Floats]:
+        return self.embeddings[rows], self._material.corpus.features[np.ix_(rows, columns)]

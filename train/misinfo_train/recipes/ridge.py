@@ -1,5 +1,8 @@
 """A head's last layer, fitted in closed form."""
 
+from dataclasses import dataclass, replace
+from typing import Self
+
 import numpy as np
 import torch
 from sklearn.linear_model import Ridge
@@ -16,39 +19,83 @@ _FEATURE_WEIGHT = 0.002
 _NOISE_WEIGHT = 0.2
 _NOISE_ROWS = 50
 """Noise counts for that weight a row, up to this many rows: more labels need it less."""
-_LOGIT_SCALE = 4.0
+_SPREAD_ROWS = 50
+"""With this many rows, a column is scaled half by its own spread and half by the usual one."""
+LOGIT_SCALE = 4.0
 """A logistic curve's slope at its middle is 1/4, so this makes a ridge's output logit-sized."""
 
 
-@torch.no_grad()
-def fit_ridge(
-    head: Head,
-    embeddings: Floats,
-    features: Floats,
-    targets: Ints,
-    shares: Shares,
-    noise: Floats | None = None,
-) -> None:
-    """Standardises the embedding too. The rows are weighed so that the labels have `shares`.
+@dataclass(frozen=True)
+class Solution:
+    slopes: Floats  # [labels, inputs]
+    biases: Floats  # [labels]
 
-    noise: [any, width], changes in an embedding that should move a linear head's logits little.
-    """
-    fit_scale(head.embedding_scale, embeddings)
-    device, width = head.out.weight.device, embeddings.shape[1]
-    inputs = (torch.from_numpy(x).to(device) for x in (embeddings, features))
-    hidden = head.hidden(*inputs).cpu().numpy()
-    penalty = _PENALTY * max(hidden[:, :width].var(0).sum(), 1)
-    emphasis = np.repeat([1, np.sqrt(_FEATURE_WEIGHT * width)], [width, features.shape[1]])
-    weights = shares[targets] * len(targets) / np.bincount(targets)[targets]
-    x, y = hidden * emphasis, _LOGIT_SCALE / 2 * np.eye(len(shares))[targets]
-    x_mean, y_mean = np.average(x, 0, weights), np.average(y, 0, weights)
-    x, y = x - x_mean, y - y_mean
-    if noise is not None:
-        scaled = noise / head.embedding_scale.spread.cpu().numpy()
-        x = np.vstack([x, np.pad(scaled, ((0, 0), (0, features.shape[1])))])
-        y = np.pad(y, ((0, len(noise)), (0, 0)))
-        worth = _NOISE_WEIGHT * min(len(targets), _NOISE_ROWS)
-        weights = np.append(weights, np.full(len(noise), worth / len(noise)))
-    slopes = Ridge(penalty, fit_intercept=False).fit(x, y, weights).coef_
-    head.out.weight.copy_(torch.from_numpy(slopes * emphasis))
-    head.out.bias.copy_(torch.from_numpy(y_mean - slopes @ x_mean))
+    def __call__(self, x: Floats) -> Floats:
+        return x @ self.slopes.T + self.biases
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Weighted least squares from what a head's last layer reads to each label's share of a row."""
+
+    head: Head
+    x: Floats  # [rows, inputs]
+    y: Floats  # [rows, labels]
+    weights: Floats  # [rows]
+    penalty: float
+    noise: Floats
+    """[any, inputs], already weighted: changes that should move the logits little."""
+
+    @classmethod
+    def of(
+        cls, head: Head, embeddings: Floats, features: Floats, targets: Ints, shares: Shares
+    ) -> Self:
+        """Standardises the embedding too. The rows are weighed so that the labels have `shares`."""
+        fit_scale(head.embedding_scale, embeddings)
+        spread, trust = head.embedding_scale.spread, len(targets) / (len(targets) + _SPREAD_ROWS)
+        spread.copy_(spread**trust * spread.median() ** (1 - trust))
+        x = inputs(head, embeddings, features)
+        weights = shares[targets] * len(targets) / np.bincount(targets)[targets]
+        y = np.eye(len(shares), dtype=np.float32)[targets]
+        penalty = _PENALTY * max(float(x[:, : embeddings.shape[1]].var(0).sum()), 1)
+        return cls(head, x, y, weights.astype(np.float32), penalty, x[:0])
+
+    def with_noise(self, changes: Floats, weight: float = _NOISE_WEIGHT) -> Self:
+        """changes: [any, width], in an embedding. The head must be linear."""
+        worth = weight * min(len(self.x), _NOISE_ROWS) / len(changes)
+        scaled = changes * worth**0.5 / self.head.embedding_scale.spread.cpu().numpy()
+        padded = np.pad(scaled, ((0, 0), (0, self.x.shape[1] - changes.shape[1])))
+        return replace(self, noise=np.vstack([self.noise, padded]))
+
+    def with_rows(self, x: Floats, y: Floats, worth: float) -> Self:
+        """Further rows, which together count for `worth` labelled ones."""
+        weights = np.append(self.weights, np.full(len(x), worth / len(x), np.float32))
+        y = np.vstack([self.y, np.broadcast_to(y, (len(x), self.y.shape[1]))])
+        return replace(self, x=np.vstack([self.x, x]), y=y, weights=weights)
+
+    def solve(self) -> Solution:
+        y = LOGIT_SCALE / 2 * self.y
+        x_mean, y_mean = np.average(self.x, 0, self.weights), np.average(y, 0, self.weights)
+        root = np.sqrt(self.weights)[:, None]
+        ridge = Ridge(self.penalty, fit_intercept=False, copy_X=False).fit(
+            np.vstack([root * (self.x - x_mean), self.noise]),
+            np.pad(root * (y - y_mean), ((0, len(self.noise)), (0, 0))),
+        )
+        return Solution(ridge.coef_, y_mean - ridge.coef_ @ x_mean)
+
+
+def _emphasis(head: Head) -> Floats:
+    width, features = len(head.embedding_scale.mean), len(head.feature_scale.mean)
+    return np.repeat([1, np.sqrt(_FEATURE_WEIGHT * width)], [width, features]).astype(np.float32)
+
+
+@torch.no_grad()
+def inputs(head: Head, embeddings: Floats, features: Floats) -> Floats:
+    on_device = (torch.from_numpy(x).to(head.out.weight.device) for x in (embeddings, features))
+    return np.asarray(head.hidden(*on_device).cpu().numpy() * _emphasis(head))
+
+
+@torch.no_grad()
+def install(head: Head, solution: Solution) -> None:
+    head.out.weight.copy_(torch.from_numpy(solution.slopes * _emphasis(head)))
+    head.out.bias.copy_(torch.from_numpy(solution.biases))

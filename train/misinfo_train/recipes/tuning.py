@@ -17,7 +17,7 @@ from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import Ints
 from misinfo_train.recipes.checkpoint import Checkpoint, Standing
 from misinfo_train.recipes.learner import Fit, Material, Unlabelled, fit_scale
-from misinfo_train.recipes.ridge import fit_ridge
+from misinfo_train.recipes.ridge import Problem, install
 from misinfo_train.recipes.upper_layers import Part, UpperLayers
 from misinfo_train.recipes.wording import add_wording, wording_logits
 from misinfo_train.selection import select_features
@@ -121,7 +121,9 @@ class Tuner:
         for part in self._upper.parts(rows, self._recipe.excerpt, material.seed):
             embeddings[part.places] = self._upper.embed(part).cpu().numpy()
         features = material.corpus.features[np.ix_(rows, fit.columns)]
-        fit_ridge(head, embeddings, features, material.targets[rows], fit.shares)
+        install(
+            head, Problem.of(head, embeddings, features, material.targets[rows], fit.shares).solve()
+        )
 
     def _train(self, fit: Fit) -> Floats:
         """Leaves the best epoch's weights in the branch, and gives their validation logits."""

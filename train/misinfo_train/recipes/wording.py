@@ -13,10 +13,10 @@ from misinfo_model.network.wording import Wording, gram_buckets
 from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import Ints, Windows
 from misinfo_train.recipes.learner import Fit, Material
+from misinfo_train.recipes.ridge import LOGIT_SCALE
 
 BUCKETS = 262_139  # a prime
 _PENALTY = 0.3
-_LOGIT_SCALE = 4.0
 _USUAL_BLEND = (0.7, 0.5)
 """The head's part and the term's, which a few validation rows cannot move far."""
 _BLEND_PRECISION = 10.0
@@ -61,7 +61,7 @@ def add_wording(fit: Fit, material: Material, head_logits: Floats) -> Floats:
     balance = len(targets) / material.labels / np.bincount(targets)[targets]
     ridge = Ridge(_PENALTY, solver="sparse_cg").fit(
         weighted(counts, rarities)[:, used],
-        _LOGIT_SCALE * np.eye(material.labels)[targets],
+        LOGIT_SCALE * np.eye(material.labels)[targets],
         balance,
     )
     wording.rarity.copy_(torch.from_numpy(rarities))
