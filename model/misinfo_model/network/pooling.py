@@ -27,7 +27,7 @@ def blank_emphasis(positions: Tensor) -> Tensor:
 
     They are a window's second token and its third from last.
     """
-    window = (positions == 0).cumsum(0) - 1
+    window = (positions == 0).long().cumsum(0) - 1
     lengths = torch.zeros_like(window).scatter_add(0, window, torch.ones_like(window))[window]
     is_blank = (positions == 1) | (positions == lengths - 3)
-    return 1 + (is_blank * lengths).float() / 2
+    return 1 + (is_blank.long() * lengths).float() / 2

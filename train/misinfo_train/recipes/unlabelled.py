@@ -1,7 +1,7 @@
 """What a stream's unlabelled posts add to a few labels.
 
 Nothing is assumed of the stream's class shares. It is taken for one of three kinds, by its likeness
-to the shots: largely about other things, about the same things with hardly a positive, or a mixture.
+to the shots: largely off their topic, on it with hardly a positive, or a mixture of the classes.
 """
 
 import numpy as np
@@ -18,8 +18,8 @@ _OFF_TOPIC_SHARE = 0.15
 _OFF_TOPIC_WORTH = 0.5
 """Of the shots' weight, were the whole stream off the topic."""
 _NOVELTY_PENALTY = 0.05
-_MIXTURE_SHARE = 0.15
-_RARE_WORTH = 0.3
+_MIXTURE_SHARE = 0.1
+_RARE_WORTH = 0.15
 """Of the shots' weight, were there no positive in the stream."""
 _CENTRE_WORTH = 5.0
 """Labelled rows that the centres of the stream's classes count for, together."""
