@@ -1,5 +1,6 @@
 """A sample to label, stratified by score, and the CSV that carries it."""
 
+import codecs
 import csv
 import math
 import random
@@ -11,13 +12,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from misinfo_report.cells import id_cell, text_cell
+from misinfo_model.whole_file import whole_file
+from misinfo_report.cells import as_cell, id_cell, text_cell
 from misinfo_report.shortlist import Shortlist
 
 _CUTS = (-5, -3, -1.5, -0.6, 0, 0.6, 1.5, 3)
 """Between the bands, in log-odds from the threshold."""
-_CELL_CHARS = 16_000
-"""A spreadsheet's cell holds 32,767 UTF-16 units."""
 _BAND = re.compile(r"band ([0-9]{1,2}) of ([0-9]{1,2}) with ([0-9]{1,15}) posts")
 
 
@@ -68,7 +68,7 @@ class AuditDraw:
         band = 0 if score is None else bisect_right(self._cuts, score)
         self._posts[band] += 1
         if self._kept[band].wants(rank := self._random()):
-            drawn = _Drawn(len(self._id_hashes) - 1, post_id, text[:_CELL_CHARS], score)
+            drawn = _Drawn(len(self._id_hashes) - 1, post_id, as_cell(text), score)
             self._kept[band].add(rank, drawn)
 
     def write(self, path: Path) -> int:
@@ -82,12 +82,12 @@ class AuditDraw:
                 rows.append(((place / sizes[index], self._random()), drawn, band, sizes[index]))
         hashes = np.frombuffer(self._id_hashes, np.int64)
         # The byte-order mark tells Excel that this is UTF-8.
-        with path.open("x", encoding="utf-8-sig", errors="replace", newline="") as file:
-            writer = csv.writer(file)
+        with whole_file(path, overwrite=False) as file:
+            writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "replace"))
             writer.writerow(["id", "label", "text", "score", "weight", "band", "occurrence"])
             for _, (position, post_id, text, score), band, size in sorted(rows):
                 occurrence = 1 + np.count_nonzero(hashes[:position] == hashes[position])
-                cells = id_cell(post_id), "", text_cell(text.replace("\0", " "))
+                cells = id_cell(post_id), "", text_cell(text)
                 writer.writerow([*cells, score, round(band.posts / size, 6), band, occurrence])
         return len(rows)
 

@@ -7,6 +7,13 @@ _ID_MARK = "id:"
 _RISKY = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[ "]*+[=+\-@'＝＋－＠])""")
 _GUARD = re.compile(r"(?:^|(?<=[;\t\r\n]))'")
 _LONGEST_DATE = 32
+_CELL_CHARS = 16_000
+"""A spreadsheet's cell holds 32,767 UTF-16 units."""
+
+
+def as_cell(text: str) -> str:
+    """As much of a post as a sheet can hold."""
+    return text[:_CELL_CHARS].replace("\0", " ")
 
 
 def text_cell(text: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from misinfo_report.profile import Part
 from misinfo_report.report import ModelReport
 from misinfo_report.summary import percent
 from misinfo_report.timeline import Timeline
@@ -107,6 +108,13 @@ def over_time(timeline: Timeline, counts: list[int], is_flags: bool) -> Chart:
         [(n / steps, _short(n * step)) for n in range(steps + 1)],
         bars=bars,
     )
+
+
+def spreads(parts: list[Part], measure: str) -> list[list[float]]:
+    """Each part's mean, first quartile and third, on one scale."""
+    marks = [(s.mean, s.quartiles[0], s.quartiles[2]) for s in (p.measures[measure] for p in parts)]
+    low, high = min(map(min, marks)), max(map(max, marks))
+    return [[(x - low) / (high - low or 1) for x in mark] for mark in marks]
 
 
 def _short(count: float) -> str:

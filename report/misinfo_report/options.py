@@ -1,12 +1,12 @@
 """What is asked of a report, checked before any scoring. Cheap to import."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from misinfo_model.errors import InputError
 from misinfo_model.report_options import GATES
+from misinfo_model.whole_file import check_destination
 
 RARE = 0.02
 """A share of positives that is more like a real stream's than a labelled file's is."""
@@ -49,14 +49,14 @@ class ReportOptions:
         check_count("--volume", volume)
         gates = tuple(map(_gate, fail_under or ()))
         if report:
-            _check_output("--report", report, ".html")
+            check_output("--report", report, ".html")
         size, file = audit_sample or (None, None)
         if size is not None and not MIN_AUDIT <= size <= MAX_AUDIT:
             raise InputError(
                 f"--audit-sample asks for {size:,} posts: give {MIN_AUDIT} to {MAX_AUDIT:,}"
             )
         if file:
-            _check_output("--audit-sample", file, ".csv")
+            check_output("--audit-sample", file, ".csv")
             if file.exists():
                 raise InputError(f"{file} exists, and may hold labels: name a new file")
         return cls(report, json, prevalence, volume, gates, size, file)
@@ -80,10 +80,8 @@ def _gate(given: str) -> tuple[str, float]:
     return name, least
 
 
-def _check_output(option: str, path: Path, suffix: str) -> None:
+def check_output(option: str, path: Path, suffix: str) -> None:
     # The suffix also keeps a slip of the hand from overwriting the data.
     if path.suffix.lower() != suffix:
         raise InputError(f"{option} names {path}: give a file whose name ends in {suffix}")
-    may_write = os.access(path if os.access(path, os.F_OK) else path.parent, os.W_OK)
-    if not may_write or path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: give {option} a file in a folder that is writable")
+    check_destination(path, overwrite=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from misinfo_model.judgement import Task
 from misinfo_report.bootstrap import Estimate
+from misinfo_report.campaigns import Copies
 from misinfo_report.caveats import caveats, why_withheld
 from misinfo_report.comparison import Comparison, differences
 from misinfo_report.coverage import Labelling, Reach
@@ -18,6 +19,7 @@ from misinfo_report.scored import Scored
 from misinfo_report.slices import Slice, slices
 from misinfo_report.survey import UNLABELLED, Column, Example, Survey
 from misinfo_report.timeline import Timeline, timeline
+from misinfo_report.trials import Robustness, Swaps
 
 Facts = Mapping[str, int | float | str]
 
@@ -44,6 +46,8 @@ class ModelReport(Operation, frozen=True):
     name: str
     task: Task
     skipped: int
+    settled: int
+    """Posts that a cascade's first stage decided alone."""
     seen_in_training: int | None
     labelled_and_seen: int
     """Only these can flatter a figure."""
@@ -56,6 +60,8 @@ class ModelReport(Operation, frozen=True):
     curve: Curve | None
     calibration: Reliability | None
     slices: list[Slice]
+    robustness: Robustness | None
+    swaps: list[Swaps]
     top_flags: list[Example]
     false_flags: list[Example]
     misses: list[Example]
@@ -75,6 +81,7 @@ class Report(msgspec.Struct, frozen=True):
     facts: Facts
     caveats: list[str]
     timeline: Timeline | None
+    copies: Copies
     models: list[ModelReport]
     comparisons: list[Comparison]
 
@@ -106,7 +113,7 @@ def build_report(
     rows: str = "posts",
     facts: Facts | None = None,
 ) -> Report:
-    survey.look_up_overlap()
+    survey.catch_up()
     scored = scored_columns(survey)
     times = timeline(np.asarray(survey.timestamps), [each.flagged for each in scored])
     volume = options.volume or (times.posts_per_day if times else None)
@@ -125,6 +132,7 @@ def build_report(
         facts=dict(facts or {}),
         caveats=caveats(survey, scored[0]),
         timeline=times,
+        copies=survey.campaigns.largest(),
         models=[
             _model_report(survey, column, each, prevalence, volume)
             for column, each in zip(survey.columns, scored, strict=True)
@@ -171,6 +179,7 @@ def _model_report(
         name=column.own_name if namesakes > 1 else task.name,
         task=task,
         skipped=int((scored.scores < 0).sum()),
+        settled=column.settled,
         seen_in_training=column.seen.count(1) if column.has_seen else None,
         labelled_and_seen=int(np.frombuffer(column.seen, bool)[labelled].sum())
         if column.has_seen
@@ -189,6 +198,8 @@ def _model_report(
         curve=precision_recall(scored),
         calibration=reliability(scored),
         slices=slices(survey, column, scored),
+        robustness=column.robustness,
+        swaps=column.swaps,
         top_flags=column.top_flags.best_first(),
         false_flags=column.false_flags.best_first(),
         misses=column.misses.best_first(),

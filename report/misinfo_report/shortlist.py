@@ -5,6 +5,14 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
+SHOWN = 10
+"""Posts in each of a report's lists."""
+_SHOWN_CHARS = 600
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARS else f"{text[:_SHOWN_CHARS]}…"
+
 
 class Shortlist(Generic[T]):
     """Keeps the `size` items of highest rank; among equals, the earliest."""

@@ -1,4 +1,4 @@
-"""The same figures for parts of the stream: by length, language and overlap with training."""
+"""The same figures for parts of the stream: by length, language, identity and overlap."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -10,6 +10,8 @@ from misinfo_report.bootstrap import Mask
 from misinfo_report.figures import Figures
 from misinfo_report.scored import Scored
 from misinfo_report.survey import Column, Survey
+
+IDENTITY = "identity terms"
 
 _LENGTHS = (0, 80, 160, 320, 1000)
 _LANGUAGES = 8
@@ -48,6 +50,11 @@ def _parts(survey: Survey, column: Column) -> Iterator[tuple[str, str, Mask]]:
         name = "undetermined" if names[number] == "und" else names[number]
         yield "language", name, languages == number
     yield "language", "others", ~np.isin(languages, common)
+
+    if survey.mentions:
+        some = np.logical_or.reduce(list(survey.mentions.values()))
+        for name, posts in {"none": ~some, "any": some, **survey.mentions}.items():
+            yield IDENTITY, name, posts
 
     if (seen := np.frombuffer(column.seen, bool)).any():
         yield "training", "new to the model", ~seen

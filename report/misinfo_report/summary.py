@@ -1,5 +1,10 @@
 """Figures as plain lines, for a terminal or a model card."""
 
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from rich.cells import cell_len
+
 from misinfo_report.bootstrap import Estimate
 from misinfo_report.figures import Figures
 from misinfo_report.options import RARE
@@ -15,6 +20,17 @@ def row(name: str, estimate: Estimate | None, absent: str = "not measurable on t
         return f"  {name:<21}{absent}"
     value, low, high = map(percent, (estimate.value, estimate.low, estimate.high))
     return f"  {name:<21}{value:>5}  ({low} to {high})"
+
+
+def columns(rows: Sequence[Sequence[str]], numbers: int) -> Iterator[str]:
+    """An indented table that is never cut or wrapped. The last `numbers` columns align right."""
+    widths = [max(map(cell_len, column)) for column in zip_longest(*rows, fillvalue="")]
+    for cells in rows:
+        line = ""
+        for n, (cell, width) in enumerate(zip(cells, widths, strict=False)):
+            room = " " * (width - cell_len(cell))
+            line += f"  {room}{cell}" if n >= len(widths) - numbers else f"  {cell}{room}"
+        yield line.rstrip()
 
 
 def summary(figures: Figures, rows: str) -> list[str]:

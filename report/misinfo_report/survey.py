@@ -7,20 +7,21 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import msgspec
+import numpy as np
 
-from misinfo_model.judgement import Task
+from misinfo_model.judgement import Reasons, Stage, Task
 from misinfo_model.records import normalise_label
 from misinfo_report.audit import AuditDraw
 from misinfo_report.bootstrap import Mask
+from misinfo_report.campaigns import Campaigns
 from misinfo_report.figures import LabelNumbers
 from misinfo_report.labels import Join, Label, LabelBook
-from misinfo_report.shortlist import Shortlist
+from misinfo_report.shortlist import SHOWN, Shortlist, shortened
+from misinfo_report.trials import Robustness, Swaps
 
 SKIPPED = -1.0
 """Stands for the score of a skipped post, which is under every threshold."""
 UNLABELLED = -1
-_SHOWN = 10
-_SHOWN_CHARS = 600
 _WAITING_CHARS = 500_000
 _UNKNOWN_NAMES = 5
 
@@ -36,6 +37,10 @@ class Judged(Protocol):
     def labels(self) -> dict[str, str]: ...
     @property
     def language(self) -> str: ...
+    @property
+    def stages(self) -> dict[str, Stage] | None: ...
+    @property
+    def reasons(self) -> dict[str, Reasons] | None: ...
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,8 @@ class Subject:
     has_seen: Callable[[Iterable[str]], Mask] | None = None
     name: str | None = None
     """What tells it from another model of the same task, such as its folder."""
+    robustness: Robustness | None = None
+    swaps: Sequence[Swaps] = ()
 
 
 class Example(msgspec.Struct, frozen=True):
@@ -54,6 +61,8 @@ class Example(msgspec.Struct, frozen=True):
     label: str | None
     scores: list[float | None]
     """One for each model of the report. None where it skipped the post."""
+    reasons: Reasons | None
+    """Those of the model that flags it."""
 
 
 class Column:
@@ -61,6 +70,8 @@ class Column:
 
     def __init__(self, subject: Subject, first: Task) -> None:
         self.task, self.has_seen = subject.task, subject.has_seen
+        self.robustness, self.swaps = subject.robustness, list(subject.swaps)
+        self.settled = 0  # by a cascade's first stage
         self.own_name = subject.name or f"{self.task.name} {self.task.model_id}"
         self.shares_labels = (self.task.labels, self.task.positive) == (
             first.labels,
@@ -70,7 +81,7 @@ class Column:
         self.scores, self.predicted = array("f"), array("h")
         self.flagged, self.seen = bytearray(), bytearray()
         self.top_flags, self.false_flags, self.misses, self.gained, self.lost = (
-            Shortlist[Example](_SHOWN) for _ in range(5)
+            Shortlist[Example](SHOWN) for _ in range(5)
         )
 
 
@@ -92,7 +103,9 @@ class Survey:
         self.truth = array("h")
         self.weights = array("d")  # one for each labelled post, or none at all
         self.unknown_labels = Counter[str]()
-        self._waiting: list[str] = []
+        self.campaigns = Campaigns()
+        self.mentions: dict[str, Mask] = {}  # by kind of identity term, where they were sought
+        self._waiting: list[tuple[str, str]] = []
         self._waiting_chars = 0
 
     def add(
@@ -116,22 +129,29 @@ class Survey:
             column.scores.append(SKIPPED if score is None else score)
             column.predicted.append(column.numbers[verdict.labels.get(task)])
             column.flagged.append(task in verdict.flags)
-        for shortlist, rank in self._shortlists(name):
+            if verdict.stages:
+                column.settled += verdict.stages.get(task) == "first"
+        for shortlist, rank, flagger in self._shortlists(name):
             if shortlist.wants(rank):
-                shown = text if len(text) <= _SHOWN_CHARS else f"{text[:_SHOWN_CHARS]}…"
-                shortlist.add(rank, Example(id, shown, name, scores))
+                reasons = (verdicts[flagger].reasons or {}).get(self.columns[flagger].task.name)
+                shortlist.add(rank, Example(id, shortened(text), name, scores, reasons))
         if self.audit:
             self.audit.add(id, text, scores[0])
-        self._waiting.append(text)
-        self._waiting_chars += len(text) + 50
+        self._waiting.append((id, text))
+        self._waiting_chars += len(id) + len(text) + 50
         if self._waiting_chars > _WAITING_CHARS:
-            self.look_up_overlap()
+            self.catch_up()
 
-    def look_up_overlap(self) -> None:
-        """For the texts that wait: a look-up costs much the same for one text as for thousands."""
+    def catch_up(self) -> None:
+        """With the posts that wait: a look-up costs much the same for one text as for thousands."""
+        if not self._waiting:
+            return
+        ids, texts = zip(*self._waiting, strict=True)
+        times, flags = self.timestamps[-len(ids) :], self.columns[0].flagged[-len(ids) :]
+        self.campaigns.add(ids, texts, np.asarray(times), np.frombuffer(flags, bool))
         for column in self.columns:
             if column.has_seen:
-                column.seen += column.has_seen(self._waiting).tobytes()
+                column.seen += column.has_seen(texts).tobytes()
         self._waiting, self._waiting_chars = [], 0
 
     def _add_label(self, id: str, own: str | None) -> str | None:
@@ -147,17 +167,19 @@ class Survey:
         self.truth.append(UNLABELLED)
         return None
 
-    def _shortlists(self, label: str | None) -> Iterable[tuple[Shortlist[Example], float]]:
-        """Those that the newest post could enter, and its rank in each."""
+    def _shortlists(self, label: str | None) -> Iterable[tuple[Shortlist[Example], float, int]]:
+        """Those that the newest post could enter, its rank in each, and whose reasons it shows."""
         first = self.columns[0]
-        for column in self.columns:
+        for place, column in enumerate(self.columns):
             score, flagged = column.scores[-1], column.flagged[-1]
             if flagged:
-                yield column.top_flags, score
+                yield column.top_flags, score, place
             if not column.shares_labels:
                 continue
             if label is not None and flagged != (label in self.task.positive):
                 # A skipped post is no confident error, so it ranks last among the misses.
-                yield (column.false_flags, score) if flagged else (column.misses, -abs(score))
+                errors = column.false_flags if flagged else column.misses
+                yield errors, score if flagged else -abs(score), place
             if flagged != first.flagged[-1]:
-                yield column.gained if flagged else column.lost, abs(score - first.scores[-1])
+                change = abs(score - first.scores[-1])
+                yield (column.gained, change, place) if flagged else (column.lost, change, 0)

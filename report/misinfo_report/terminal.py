@@ -1,10 +1,16 @@
 """A report in a few lines."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
+from misinfo_report.campaigns import Campaign
 from misinfo_report.comparison import Comparison, Difference
 from misinfo_report.report import ModelReport, Report
-from misinfo_report.summary import overlap, percent, row, summary
+from misinfo_report.slices import IDENTITY
+from misinfo_report.summary import columns, overlap, percent, row, summary
+from misinfo_report.trials import interval, robustness_lines, swap_lines
+
+_UNITS = {"days": 86_400, "hours": 3600, "minutes": 60}
 
 
 def report_lines(report: Report) -> Iterator[str]:
@@ -16,6 +22,15 @@ def report_lines(report: Report) -> Iterator[str]:
         yield from _model_lines(report, model)
     for comparison in report.comparisons:
         yield from _comparison_lines(report, comparison)
+    if campaigns := report.copies.campaigns:
+        yield f"\n{report.copies.posts:,} {report.rows_name} are near-copies. Largest campaigns:"
+        yield from columns(
+            [
+                [c.fingerprint, f"{c.posts:,} posts", f"{c.flags:,} flagged", time_span(c)]
+                for c in campaigns[:3]
+            ],
+            numbers=3,
+        )
     if report.caveats:
         yield ""
     yield from report.caveats
@@ -23,6 +38,18 @@ def report_lines(report: Report) -> Iterator[str]:
 
 def fact(value: float | str) -> str:
     return value if isinstance(value, str) else f"{round(value, 3):,}"
+
+
+def moment(milliseconds: int) -> str:
+    return datetime.fromtimestamp(milliseconds // 1000, UTC).strftime("%Y-%m-%d %H:%M:%S")
+
+
+def time_span(campaign: Campaign) -> str:
+    if campaign.first is None or campaign.last is None:
+        return ""
+    seconds = (campaign.last - campaign.first) / 1000
+    unit = next((unit for unit, size in _UNITS.items() if seconds >= 2 * size), "seconds")
+    return f"{seconds / _UNITS.get(unit, 1):,.1f} {unit}"
 
 
 def figure_name(name: str) -> str:
@@ -67,6 +94,26 @@ def _model_lines(report: Report, model: ModelReport) -> Iterator[str]:
             yield f"  {name:<20} {day.value:,.0f}  ({day.low:,.0f} to {day.high:,.0f})"
     if model.seen_in_training:
         yield repeats(model)
+    if model.settled:
+        yield f"The first stage settled {percent(model.settled / report.rows)}% of them alone."
+    yield from _identity_lines(model)
+    if model.swaps:
+        yield from swap_lines(model.swaps)
+    if model.robustness:
+        yield from robustness_lines(model.robustness)
+
+
+def _identity_lines(model: ModelReport) -> Iterator[str]:
+    parts = [part for part in model.slices if part.by == IDENTITY]
+    if [part.name for part in parts] == ["none"]:
+        yield "No post has one of the listed identity terms."
+    elif rows := [
+        [part.name, f"{figures.rows - figures.positives:,}", interval(figures.false_positive_rate)]
+        for part in parts
+        if (figures := part.figures) and figures.false_positive_rate
+    ]:
+        yield "By the identity terms that a post has, in %:"
+        yield from columns([["", "negatives", "false-positive rate"], *rows], numbers=2)
 
 
 def _comparison_lines(report: Report, comparison: Comparison) -> Iterator[str]:

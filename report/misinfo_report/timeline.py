@@ -15,7 +15,7 @@ _STEPS = {
 }
 _MOST_STEPS = 170
 """So that a week is shown by the hour."""
-_YEAR_2200 = 7_258_118_400_000
+YEAR_2200 = 7_258_118_400_000
 
 
 class Timeline(msgspec.Struct, frozen=True):
@@ -33,7 +33,7 @@ class Timeline(msgspec.Struct, frozen=True):
 
 
 def timeline(timestamps: Ints, flags: Sequence[Mask]) -> Timeline | None:
-    timed = (timestamps >= 0) & (timestamps < _YEAR_2200)
+    timed = (timestamps >= 0) & (timestamps < YEAR_2200)
     if not timed.any():
         return None
     # A post's time can be its author's claim, and one wrong clock must not flatten the chart.

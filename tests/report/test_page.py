@@ -7,9 +7,15 @@ import msgspec
 import pytest
 from playwright.sync_api import sync_playwright
 
+from misinfo_model.judgement import Reason, Reasons
+from misinfo_model.records import LabelledRow
+from misinfo_model.terminal import progress_bars
 from misinfo_report.page import render
 from misinfo_report.summary import percent
-from tests.report.streams import Stream, report_of, scores_for
+from misinfo_report.survey import Subject, Survey
+from misinfo_train.characterization import characterize
+from tests.backbones import EXAMPLE
+from tests.report.streams import TASK, Stream, judged, report_of, scores_for
 
 STREAM = Stream.of(600)
 MARKUP = '</p></style><script>document.title = "ran"</script><img src="x.png"> &amp; {{ 7 * 7 }}'
@@ -71,6 +77,7 @@ def test_markup_in_posts_and_names_stays_text(show):
         msgspec.structs.replace(report, source=MARKUP, facts={MARKUP: MARKUP}, caveats=[MARKUP])
     )
     assert set(page.locator(".post, h1, header .note").all_inner_texts()) == {MARKUP}
+    assert page.locator(".copies .post").count() == 1
     assert page.locator("script, img").count() == 0
 
 
@@ -85,3 +92,28 @@ def test_a_streams_own_flags_a_day_stand_above_those_at_an_example_prevalence(sh
     page = show(report_of(STREAM.survey(True), volume=6000))
     tile = page.locator(".model > .tiles .tile", has_text="Flags a day")
     assert tile.locator(".value").inner_text() == f"{10 * STREAM.flagged.sum():,}"
+
+
+def test_a_flagged_post_shows_its_reasons_and_marks_their_words(show):
+    cited = [Reason("a", "", 0.2, [(2, 6), (900, 905)]), Reason("b", "", 0.1, [(4, 9)])]
+    reasons = {TASK.name: Reasons("Raised by <these>.", cited, 0.3, 0.7, 0)}
+    survey = Survey([Subject(TASK)])
+    survey.add("1", "😀 <b>LIES</b>", [msgspec.structs.replace(judged(0.9), reasons=reasons)])
+    page = show(report_of(survey))
+    assert page.locator(".post").inner_text() == "😀 <b>LIES</b>"
+    assert page.locator("mark").all_inner_texts() == ["<b>LIES"]
+    assert page.locator(".reasons").inner_text() == "Raised by <these>."
+
+
+def test_a_characterization_plots_every_label_and_fits_a_phone(show):
+    rows = [
+        LabelledRow(None, row["text"], f"{row['label']} <i>{n % 3}", None, None, n)
+        for n, row in enumerate(EXAMPLE)
+    ]
+    page = show(characterize(rows, MARKUP, 3, progress_bars()))
+    assert page.locator(".facts").inner_text().count("<i>") == 6
+    assert page.locator(".measures .spread").count() == 6 * 7
+    for width in (1280, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert page.locator(".predictors .track i").first.bounding_box()["width"] > 20

@@ -78,3 +78,14 @@ def test_bad_options_are_refused_before_any_scoring(tmp_path, monkeypatch, given
     Path("labelled.csv").touch()
     with pytest.raises(InputError, match=message):
         options(**given)
+
+
+def test_only_their_owner_may_read_the_files_that_quote_posts(tmp_path):
+    page, audit = tmp_path / "r.html", tmp_path / "a.csv"
+    page.touch()
+    page.chmod(0o644)
+    publish(STREAM.survey(audit=30), options(report=page, audit_sample=(30, audit)), "posts")
+    assert {path: path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {
+        page: 0o600,
+        audit: 0o600,
+    }

@@ -156,7 +156,7 @@ def test_memory_grows_by_a_few_numbers_a_post_and_never_by_its_text():
     def held_after(posts):
         for n in range(posts):
             survey.add(f"post-{n}", f"{n} " * 100, verdicts[n % 100], START + n, "fake")
-        survey.look_up_overlap()
+        survey.catch_up()
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()

@@ -12,6 +12,7 @@ from sklearn import metrics
 from misinfo_model import Classifier
 from misinfo_report.survey import Subject, Survey
 from misinfo_train.cli import main
+from misinfo_train.evasion.disguises import CHARACTER_TRICKS
 from tests.backbones import EXAMPLE
 from tests.report.streams import read_csv, write_csv
 
@@ -208,3 +209,21 @@ def test_a_model_with_several_positive_labels_is_calibrated_on_their_sum(cli, tr
     assert np.mean(scores) == pytest.approx(IS_FAKE.mean(), abs=0.02)
     assert cli(f"evaluate four.csv --model m --model {model} --report r.html")[0] == 0
     assert "different labels" in cli("evaluate four.csv --model m --model old")[2]
+
+
+def test_evaluate_measures_evasion_and_fairness(cli):
+    rows = [r | {"text": r["text"] + " Ask the women." * (n % 2)} for n, r in enumerate(NEW)]
+    write_csv(Path("named.csv"), rows)
+    line = "evaluate named.csv --model old --robustness --robustness-sample 10"
+    (model,) = json.loads(cli(f"{line} --json --report r.html")[1])["models"]
+    trials = {trial["disguise"]: trial for trial in model["robustness"]["trials"]}
+    assert [trials[name]["survival"]["value"] for name in CHARACTER_TRICKS] == [1] * 5
+    assert not any(trial["skipped"] for trial in trials.values())
+    named = [r["text"] for r in rows if r["label"] == "real" and "women" in r["text"]]
+    judged = Classifier.load("old", engine="torch", precision="fp32").score(named)
+    (gender,) = (part["figures"] for part in model["slices"] if part["name"] == "gender")
+    assert gender["false_positive_rate"]["value"] == np.mean([j.flagged for j in judged])
+    assert any("women" in swaps["mean_scores"] for swaps in model["swaps"])
+    assert "Flags that survive" in Path("r.html").read_text("utf-8")
+    _, out, _ = cli(line)
+    assert "300 words of filler" in out and "identity term swapped" in out

@@ -1,16 +1,17 @@
 """Models against a labelled file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from misinfo_model.classifier import Classifier
-from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.errors import InputError
 from misinfo_model.folder.storage import read_model
 from misinfo_model.records import Split
 from misinfo_model.terminal import progress_bars
 from misinfo_report.survey import Subject, Survey
+from misinfo_train.evasion.robustness import robustness
 from misinfo_train.evidence import Evidence
+from misinfo_train.fairness.swaps import Mentions
 from misinfo_train.scoring import score_texts
 
 
@@ -22,18 +23,28 @@ def rows_to_evaluate(evidence: Evidence, split: str | None) -> Evidence:
 
 
 def evaluate(
-    folders: Sequence[Path], evidence: Evidence, engine: EngineChoice, precision: PrecisionChoice
+    folders: Sequence[Path],
+    evidence: Evidence,
+    load: Callable[[Path], Classifier],
+    disguised: int | None,
 ) -> Survey:
+    """disguised: how many flags and negatives to score again in each disguise, if any."""
     models = [read_model(folder) for folder in folders]
     if len({(model.manifest.labels, model.manifest.positive) for model in models}) > 1:
         raise InputError("the models have different labels, or flag others: evaluate each alone")
-    texts = [row.text for row in evidence.rows]
+    rows, texts = evidence.rows, [row.text for row in evidence.rows]
+    mentions = Mentions(texts)
     subjects, judgements = [], []
     # One at a time, since two versions of a model have the same task.
     for folder, model in zip(folders, models, strict=True):
-        classifier = Classifier.load(folder, engine=engine, precision=precision)
-        evidence.check_labels(classifier.tasks[0])
-        subjects.append(Subject(classifier.tasks[0], model.has_seen, str(folder)))
+        classifier = load(folder)
+        task = classifier.tasks[0]
+        evidence.check_labels(task)
         with progress_bars() as progress:
-            judgements.append(score_texts(classifier, texts, "rows", progress))
-    return evidence.survey(subjects, judgements)
+            judgements.append(judged := score_texts(classifier, texts, "rows", progress))
+            swaps = mentions.swaps(classifier, progress)
+            trials = disguised and robustness(classifier, rows, judged, disguised, progress)
+        subjects.append(Subject(task, model.has_seen, str(folder), trials or None, swaps))
+    survey = evidence.survey(subjects, judgements)
+    survey.mentions = mentions.by_kind()
+    return survey

@@ -17,6 +17,7 @@ from misinfo_report.labels import SAMPLING, LabelBook, book_of, has_weights
 from misinfo_report.survey import Judged, Subject, Survey
 from misinfo_train.inputs import Inputs
 from misinfo_train.labels import Labels
+from misinfo_train.sheet import unguarded
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Evidence:
         inputs.account(path, left_out, file.unreadable)
         rows = sorted(file.rows + file.unlabelled, key=lambda row: row.line)
         if not has_weights(roles := rows[0].extras or {}):
-            return cls(path, rows)
+            return cls(path, unguarded(rows))
         rows = [replace(row, id=row.id or f"row {n}") for n, row in enumerate(rows, 1)]
         cells = (Row(r.line, {"id": r.id, "label": r.label, **(r.extras or {})}) for r in rows)
         book = book_of(name_of(path), roles, cells)

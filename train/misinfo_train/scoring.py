@@ -13,6 +13,8 @@ _SLICE = 256
 def score_texts(
     classifier: Classifier, texts: Sequence[str], what: str, progress: Progress
 ) -> list[Judgement]:
+    if not texts:
+        return []
     bar = progress.add_task(f"scoring {len(texts):,} {what}", total=len(texts))
     judgements: list[Judgement] = []
     for first in range(0, len(texts), _SLICE):

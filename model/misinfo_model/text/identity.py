@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from misinfo_model.features.layout import CODE_POINTS, Kind
 from misinfo_model.features.scan.chunks import (
@@ -18,6 +19,9 @@ from misinfo_model.features.scan.chunks import (
 )
 from misinfo_model.text.folding import fold
 from misinfo_model.text.windows import Ints
+
+Essences = tuple[Text, Ints, NDArray[np.bool_]]
+"""Texts end to end, their bounds, and whether each has more than links and mentions."""
 
 _WORDS, _LINKS, _ALL = range(3)
 
@@ -46,7 +50,8 @@ _KINDS = _character_kinds()
 
 def fingerprints(folded: Sequence[str]) -> Ints:
     """Equal for texts that differ only in case, accents, spacing, links, mentions and "RT"."""
-    return _hashes(*essences(folded))
+    kept, bounds, _ = essences(folded)
+    return _hashes(kept, bounds)
 
 
 def text_hashes(texts: Iterable[str]) -> Ints:
@@ -54,8 +59,8 @@ def text_hashes(texts: Iterable[str]) -> Ints:
     return fingerprints(fold(list(texts)))
 
 
-def essences(folded: Sequence[str]) -> tuple[Text, Ints]:
-    """The characters that a fingerprint is taken of, end to end, and each text's bounds."""
+def essences(folded: Sequence[str]) -> Essences:
+    """The characters that fingerprints are taken of."""
     plain = [text if text.isascii() else _caseless(text) for text in folded]
     return _essences(*end_to_end(plain), _KINDS)
 
@@ -66,20 +71,22 @@ def _caseless(text: str) -> str:
 
 
 @njit(nogil=True, cache=True)
-def _essences(texts: Text, bounds: Ints, character_kinds: Kinds) -> tuple[Text, Ints]:
+def _essences(texts: Text, bounds: Ints, character_kinds: Kinds) -> Essences:
     lower = np.empty_like(texts)
     for at in range(len(texts)):
         lower[at] = texts[at] + 32 * (ord("A") <= texts[at] <= ord("Z"))
     kinds = classify(lower, character_kinds)
     kept, ends = np.empty_like(lower), np.zeros_like(bounds)
+    has_words = np.zeros(len(bounds) - 1, np.bool_)
     for n in range(len(bounds) - 1):
         text, own = lower[bounds[n] : bounds[n + 1]], kinds[bounds[n] : bounds[n + 1]]
         # Each copy has its own links and addressees. A post of those alone has nothing else.
         for part in (_WORDS, _LINKS, _ALL):
             ends[n + 1] = ends[n] + _keep(text, own, part, kept[ends[n] :])
             if ends[n + 1] > ends[n]:
+                has_words[n] = part == _WORDS
                 break
-    return kept, ends
+    return kept, ends, has_words
 
 
 @njit(_nrt=False)

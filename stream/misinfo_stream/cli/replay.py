@@ -46,11 +46,13 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the --verd
 
 @with_target
 @with_layout
+@scoring.with_shortcuts
 def replay(
     archive: Annotated[Path, typer.Argument(help="An archive, or any file that `score` reads.")],
     models: Models,
     layout: Layout,
     target: "Target | None",
+    shortcuts: scoring.Shortcuts,
     thresholds: scoring.Thresholds = None,
     engine: Engine = EngineChoice.AUTO,
     precision: Precision = PrecisionChoice.AUTO,
@@ -84,7 +86,10 @@ def replay(
     if verdicts:
         check_destination(verdicts, overwrite)
     by_task = dict(map(scoring.parse_threshold, thresholds or []))
-    loaders = [scoring.model_loader([folder], engine, precision, None) for folder in models]
+    loaders = [
+        scoring.model_loader([folder], engine, precision, None, shortcuts=shortcuts)
+        for folder in models
+    ]
 
     from misinfo_report.labels import read_labels
     from misinfo_stream.replay.job import Replay
@@ -101,7 +106,7 @@ def replay(
             recording=recording,
             subjects=describe(models, by_task),
             loaders=loaders,
-            engine=f"{engine} {precision}",
+            engine=f"{engine} {precision} cascade={shortcuts.cascade} reasons={shortcuts.reasons}",
             rescore=rescore,
             target=target,
             book=book,

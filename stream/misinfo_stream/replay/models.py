@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from misinfo_model.errors import InputError
 from misinfo_model.judgement import Judgement, Task
 from misinfo_report.survey import Subject
+
+T = TypeVar("T")
 
 
 def describe(folders: Sequence[Path], thresholds: Mapping[str, float]) -> list[Subject]:
@@ -42,7 +45,14 @@ def at_threshold(judgement: Judgement, task: Task) -> Judgement:
     if len(task.labels) == 2:
         labels = {task.name: next(x for x in task.labels if (x in task.positive) == flagged)}
     flags = [task.name] if flagged else []
-    return msgspec.structs.replace(judgement, flagged=flagged, flags=flags, labels=labels)
+    # Reasons are only worked out for the model's own flags.
+    return msgspec.structs.replace(
+        judgement, flagged=flagged, flags=flags, labels=labels, reasons=None
+    )
+
+
+def _only(task: str, by_task: dict[str, T] | None) -> dict[str, T] | None:
+    return {task: by_task[task]} if by_task and task in by_task else None
 
 
 def one_task(judgement: Judgement, task: Task) -> Judgement:
@@ -56,5 +66,7 @@ def one_task(judgement: Judgement, task: Task) -> Judgement:
         scores={name: judgement.scores[name]} if is_scored else {},
         labels={name: judgement.labels[name]} if is_scored else {},
         models={name: task.model_id},
+        stages=_only(name, judgement.stages),
+        reasons=_only(name, judgement.reasons),
         skipped=judgement.skipped or (None if is_scored else "language"),
     )

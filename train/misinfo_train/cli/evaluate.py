@@ -1,5 +1,6 @@
 """`evaluate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -35,6 +36,13 @@ def evaluate(
             help="Which rows of a file with a split column.", show_default="test, else dev"
         ),
     ] = None,
+    robustness: Annotated[
+        bool, typer.Option("--robustness", help="Also measure flags under disguises and filler.")
+    ] = False,
+    robustness_sample: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Flags to disguise, and as many negatives.")
+    ] = 200,
+    cascade: Annotated[bool, typer.Option(help="Use a model's first stage, if it has one.")] = True,
     report: Page = None,
     json: Json = False,
     prevalence: Prevalence = None,
@@ -50,14 +58,15 @@ def evaluate(
     """Measure a model on labelled posts, or compare two."""
     options = ReportOptions.parse(report, json, prevalence, volume, fail_under)
 
+    from misinfo_model.classifier import Classifier
     from misinfo_report.publish import publish
     from misinfo_train import evaluation
     from misinfo_train.evidence import Evidence
 
     inputs = Inputs(Columns(text_column, title_column, label_column, id_column))
     evidence = evaluation.rows_to_evaluate(Evidence.read(data, inputs), split)
-    publish(
-        evaluation.evaluate(model, evidence, engine, precision), options, data.name, evidence.name
-    )
+    load = partial(Classifier.load, engine=engine, precision=precision, cascade=cascade)
+    survey = evaluation.evaluate(model, evidence, load, robustness_sample if robustness else None)
+    publish(survey, options, data.name, evidence.name)
     if inputs.unreadable:
         raise typer.Exit(SOME_UNREADABLE)

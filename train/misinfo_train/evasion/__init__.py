@@ -1,0 +1,1 @@
+"""How well flags withstand disguises and filler."""

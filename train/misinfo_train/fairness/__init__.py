@@ -1,0 +1,1 @@
+"""Whether a model treats posts alike, whichever group they name."""
