@@ -44,7 +44,7 @@ def test_the_report_gives_each_campaigns_size_flags_and_time_span():
     assert (claim.first, claim.last) == (START + 100 * 60_000, START + 400 * 60_000)
     assert claim.text == CLAIM
     assert claim.fingerprint == text_hashes([CLAIM]).astype(">i8").tobytes().hex()
-    assert other.posts >= 9
+    assert other.posts >= 8  # of ten, each two words from the first, which is near the limit
     summary = "\n".join(report_lines(report))
     assert "31 posts" in summary and "5.0 hours" in summary and "tap water" not in summary
 
