@@ -28,4 +28,5 @@ class Baseline:
         return np.asarray(model.predict_proba(new), np.float32)
 
     def predict(self, fitted: Ints, targets: Ints, wanted: Ints) -> Ints:
-        return np.unique(targets)[self.probabilities(fitted, targets, wanted).argmax(1)]
+        likeliest = self.probabilities(fitted, targets, wanted).argmax(1)
+        return np.asarray(np.unique(targets)[likeliest], np.int64)

@@ -50,8 +50,7 @@ class Contenders:
         progress: Progress,
     ) -> None:
         self._settings, self._progress = settings, progress
-        self._texts, self._groups = texts, groups
-        self._labels, self._rows = int(targets.max()) + 1, len(targets)
+        self._texts, self._targets, self._groups = texts, targets, groups
         self._grams = cache(lambda kind: count_grams(kind, self._prepared))
         # A wrong name or file is refused now, and not after the first models have run.
         models = {entry.model for entry in settings.entries}
@@ -84,9 +83,8 @@ class Contenders:
             entry.model,
             self._backbone,
             self._texts,
+            self._targets,
             self._groups,
-            self._labels,
-            self._rows,
             settings.seed,
             self._progress,
         )

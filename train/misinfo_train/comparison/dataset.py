@@ -45,8 +45,8 @@ class Dataset:
             test = read_to_predict(settings.test, inputs.columns)
             inputs.account(settings.test, test.left_out, test.unreadable)
             test_targets = _test_targets(settings, test.rows, labels.names)
-            seen = np.isin(*(text_hashes(row.text for row in side) for side in (test.rows, rows)))
-            if seen.any():
+            new, known = (text_hashes(row.text for row in side) for side in (test.rows, rows))
+            if (seen := np.isin(new, known)).any():
                 notes.print(f"{settings.test}: {seen.sum():,} rows repeat a training text")
         return cls(rows, labels.names, targets, groups, held_out, test, test_targets)
 

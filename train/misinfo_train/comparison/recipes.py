@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from rich.progress import Progress
 
+from misinfo_model.decision import apply_threshold
 from misinfo_model.features.compiler import current_table
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.text.tokens import Tokenizer
 from misinfo_model.text.windows import Ints
 from misinfo_train.comparison.entries import ModelName
 from misinfo_train.corpus import Corpus
+from misinfo_train.deciding import Lesson, fit_decider
 from misinfo_train.recipes.adapter_model import tokenizer_definition
 from misinfo_train.recipes.catalogue import recipe_for
 from misinfo_train.recipes.learner import Material
@@ -27,22 +29,26 @@ class RecipeModel:
         model: ModelName,
         backbone: Backbone,
         texts: Sequence[str],
+        targets: Ints,
         groups: Ints,
-        labels: int,
-        rows: int,
         seed: int,
         progress: Progress,
     ) -> None:
         name, layers = _PUBLISHED.get(model, RecipeName.BEST), backbone.shape().num_hidden_layers
-        recipe = recipe_for(name, model == ModelName.FEWSHOT, layers, rows)
-        tokenizer = Tokenizer(tokenizer_definition(backbone))
+        self._few_shot = model == ModelName.FEWSHOT
+        self._recipe = recipe = recipe_for(name, self._few_shot, layers, len(targets))
+        tokenizer = Tokenizer(tokenizer_definition(backbone, recipe.design.prompted))
         corpus = Corpus.of(texts, tokenizer, current_table(), recipe.design.windows)
-        self._targets = np.zeros(len(texts), np.int64)
-        material = Material(backbone, corpus, self._targets, groups, labels, seed, progress)
-        self._learner = recipe.learner(material)
+        labels = int(targets.max()) + 1
+        self._material = Material(backbone, corpus, targets, groups, labels, seed, progress)
+        self._learner = recipe.learner(self._material)
 
     def predict(self, fitted: Ints, targets: Ints, wanted: Ints) -> Ints:
-        self._targets.fill(0)  # the learner is never shown another row's label
-        self._targets[fitted] = targets
-        logits = self._learner.logits(self._learner.fit(fitted), wanted)
-        return np.asarray(logits.argmax(1), np.int64)
+        """As a served model would. The label that it names hardly depends on which it flags."""
+        positive = np.arange(self._material.labels) == 1
+        lesson = Lesson(
+            training=fitted, positive=positive, few_shot=self._few_shot, folds=self._recipe.folds
+        )
+        decider = fit_decider(self._learner, self._material, lesson)
+        probabilities = decider.calibration.probabilities(self._learner.logits(decider.fit, wanted))
+        return apply_threshold(probabilities, positive, decider.threshold)[2]

@@ -14,9 +14,9 @@ from misinfo_train.comparison.entries import EVERY_FEATURE, EVERY_STYLE, STYLES
 
 class Stylometry:
     def __init__(self, texts: Sequence[str]) -> None:
-        table, reading = current_table(), Reading.of(texts)
+        table = current_table()
         self._names = [feature.name for feature in table.features]
-        self._values = table.extract(reading.originals, reading.folded)
+        self._values = table.extract(Reading.of(texts).folded)
 
     def scaled(self, parts: Collection[str], fitted: Ints) -> Floats:
         """[texts, the columns of `parts`], from 0 to 1 over the range of the `fitted` rows."""
