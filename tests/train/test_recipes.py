@@ -1,16 +1,20 @@
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
+import tokenizers
 import torch
 
 from misinfo_model.engines.eager import EagerEngine
+from misinfo_model.engines.packing import Pack
 from misinfo_model.engines.selection import REFERENCE
 from misinfo_model.features.compiler import current_table
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.network.encoder import Encoder
 from misinfo_model.network.fused import Network
 from misinfo_model.network.heads import Head
+from misinfo_model.network.pooling import blank_emphasis
 from misinfo_model.terminal import progress_bars
 from misinfo_model.text.tokens import Tokenizer
 from misinfo_model.text.windows import Windows
@@ -21,6 +25,7 @@ from misinfo_train.recipes.catalogue import recipe_for
 from misinfo_train.recipes.learner import Material
 from misinfo_train.recipes.ridge import Problem
 from misinfo_train.recipes.tuning import Tuning
+from misinfo_train.recipes.upper_layers import UpperLayers
 from tests.backbones import TEXTS
 
 POSTS = [*TEXTS[:118], " ".join(TEXTS[120:130]), " ".join(TEXTS[130:136])]
@@ -121,3 +126,43 @@ def test_the_ridge_leans_away_from_what_varies_within_posts():
     problem = Problem.of(head, embeddings, embeddings[:, :0], targets, np.array([0.5, 0.5]))
     noisy, steady = problem.with_noise(noise).solve().slopes[1]
     assert steady > 10 * noisy > 0
+
+
+def test_a_prompt_frames_every_window_and_its_blanks_count_for_as_much_as_it(tiny_backbone):
+    _, material = prepare(tiny_backbone, "best", True)
+    pack = Pack.of(material.corpus.windows[-2:])
+    mask = tokenizers.Tokenizer.from_file(str(tiny_backbone / "tokenizer.json")).token_to_id(
+        "<mask>"
+    )
+    extra = blank_emphasis(torch.from_numpy(pack.positions)).numpy() - 1
+    assert len(pack.lengths) > 2
+    np.testing.assert_array_equal(extra > 0, pack.ids == mask)
+    np.testing.assert_array_equal(np.bincount(pack.owners, extra), pack.sizes)
+
+
+def test_an_excerpt_is_whole_windows_of_its_own_row(tiny_backbone):
+    recipe, material = prepare(tiny_backbone, "best", False)
+    upper, windows = UpperLayers(recipe.design, 0, material), material.corpus.windows
+    row = windows.sizes.argmax(keepdims=True)
+    own, starts = windows.token_places(row), set()
+    for seed in range(30):
+        (part,) = upper.parts(row, 2, seed)
+        start = part.tokens[0] - own[0]
+        np.testing.assert_array_equal(part.tokens, own[start : start + 256])
+        starts.add(start)
+    assert starts == set(range(0, len(own) - 128, 128)) != {0}
+
+
+def test_the_wording_term_learns_what_the_head_has_not(tiny_backbone):
+    recipe, material = prepare(tiny_backbone, "best", False)
+    idle = replace(recipe, epochs=1, start_as_probe=False, learning_rate=0, head_learning_rate=0)
+    accuracies = []
+    for buckets in (0, recipe.design.wording_buckets):
+        design = msgspec.structs.replace(recipe.design, wording_buckets=buckets)
+        learner = replace(idle, design=design).learner(without_features(material))
+        fit = learner.fit(SEEN)
+        np.testing.assert_allclose(
+            fit.validation_logits, learner.logits(fit, fit.validation), atol=1e-4
+        )
+        accuracies.append(np.mean(learner.logits(fit, UNSEEN).argmax(1) == TARGETS[UNSEEN]))
+    assert accuracies[0] < 0.7 < accuracies[1]
