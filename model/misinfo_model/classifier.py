@@ -62,9 +62,9 @@ class Classifier:
         self._models = models
         self._tables = {model.table.digest: model.table for model in models}
         self._groups = start_groups(models, engine, cache, reasons)
-        self._citers = {m.manifest.task: Citer(m.table, m.feature_columns) for m in models}
-        if not reasons:
-            self._citers.clear()
+        self._citers = {
+            m.manifest.task: Citer(m.table, m.feature_columns) for m in models if reasons
+        }
         self._caches, self._audit, self._random = cache > 0, audit, np.random.default_rng()
 
     @classmethod
@@ -152,8 +152,9 @@ class Classifier:
     def run(self, prepared: Prepared) -> Outputs:
         """Blocks until the engine is done, and takes one caller at a time."""
         outputs = Outputs({}, {}, {})
-        for group, *inputs in zip(self._groups, prepared.windows, prepared.features, strict=True):
-            for member, rows in zip(group.members, group.run(prepared.keys, *inputs), strict=True):
+        for number, group in enumerate(self._groups):
+            found = group.run(prepared.keys, prepared.windows[number], prepared.features[number])
+            for member, rows in zip(group.members, found, strict=True):
                 name, labels = self.tasks[member].name, len(self.tasks[member].labels)
                 outputs.modelled[name] = rows[:, :labels]
                 # Even where the model has read a settled post, for an audit or for another task.

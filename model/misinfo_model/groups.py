@@ -72,7 +72,7 @@ def start_groups(
     for (_, tokenizer, windows), indices in members.items():
         sharing = [models[index] for index in indices]
         widths = [
-            len(model.manifest.labels) + reasons * ablation_width(len(model.manifest.citable))
+            len(model.manifest.labels) + reasons * ablation_width(len(model.citable))
             for model in sharing
         ]
         identity = " ".join([*(model.network_id for model in sharing), f"{reasons=}"])

@@ -5,7 +5,6 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from misinfo_model.prepared import Floats, Keys, Mask
 
@@ -32,7 +31,7 @@ class Repeats:
 
     def expected(self, keys: Keys, wanted: Mask) -> Mask:
         """Which texts `run` will probably have the result of. Any thread may ask."""
-        places = np.flatnonzero(wanted & np.not_equal(keys, None))  # type: ignore[call-overload]
+        places = np.flatnonzero(wanted & keys.astype(bool))
         firsts: dict[bytes, int] = {}
         expected = np.zeros(len(keys), bool)
         expected[places] = [
@@ -56,10 +55,10 @@ class Repeats:
         new[[*known, *copies]] = False
         results = compute(new)
         results[list(copies)] = results[list(copies.values())]
-        stored: NDArray[np.float32] = np.frombuffer(b"".join(known.values()), np.float32)
+        stored = np.frombuffer(b"".join(known.values()), np.float32)
         results[list(known)] = stored.reshape(len(known), results.shape[1])
         # A device's passing fault must not become a text's score for good.
-        is_sound = np.isfinite(results).all(1).tolist()
+        is_sound = np.isfinite(results.sum(1)).tolist()
         rows.update((key, results[n].tobytes()) for key, n in firsts.items() if is_sound[n])
         while len(rows) > self._capacity:
             rows.popitem(last=False)

@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 import torch
 from numba import njit
+from numpy.typing import NDArray
 
 from misinfo_model.network.fused import Branch
 from misinfo_model.network.heads import FEATURE_LIMIT
-from misinfo_model.network.wording import _SPREAD as SPREAD
+from misinfo_model.network.wording import SPREAD as SPREAD
 from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import WINDOW, Ints, Windows
 
@@ -74,7 +75,7 @@ def _wording(ids: Ints, sizes: Ints, terms: Floats, window: int, spread: int) ->
 
 
 @njit()
-def _sum(terms: Floats, grams: Ints, column: int) -> float:
+def _sum(terms: Floats, grams: NDArray[np.uint32], column: int) -> float:
     total = 0.0
     for gram in grams:
         total += terms[gram, column]

@@ -49,5 +49,3 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not set(self.positive) < set(self.labels):
             raise ValueError("`positive` must name some of the labels, and not all")
-        if not set(self.citable) <= set(self.features):
-            raise ValueError("`citable` must name some of the features")

@@ -24,6 +24,17 @@ from misinfo_model.network.fused import Branch
 from misinfo_model.text.identity import text_hashes
 
 
+def _without_defaults(value: object) -> object:
+    """So that a field which a later release adds to the manifest changes no stored model's id."""
+    if not isinstance(value, msgspec.Struct):
+        return value
+    return {
+        field.name: _without_defaults(getattr(value, field.name))
+        for field in msgspec.structs.fields(value)
+        if getattr(value, field.name) != field.default
+    }
+
+
 @dataclass(frozen=True)
 class Model:
     manifest: Manifest
@@ -48,7 +59,8 @@ class Model:
         """Changes with anything that can change a verdict, since the manifest holds the hashes."""
         own = {n: sha for n, sha in self.manifest.files.items() if not n.startswith(f"{BUNDLE}/")}
         unbundled = msgspec.structs.replace(self.manifest, files=own)
-        return hashlib.sha256(msgspec.json.encode(unbundled)).hexdigest()[:12]
+        stated = msgspec.json.encode(_without_defaults(unbundled), order="sorted")
+        return hashlib.sha256(stated).hexdigest()[:12]
 
     @property
     def task(self) -> Task:
@@ -59,6 +71,10 @@ class Model:
     def positive(self) -> NDArray[np.bool_]:
         """[labels]"""
         return np.isin(self.manifest.labels, self.manifest.positive)
+
+    @cached_property
+    def citable(self) -> set[str]:
+        return set(self.manifest.citable) & set(self.manifest.features)
 
     @property
     def network_id(self) -> str:
@@ -90,7 +106,7 @@ class Model:
     def add_ablation(self, branch: Branch, columns: Sequence[int]) -> None:
         """Has a branch that reads these columns of the table give what reasons are made of."""
         counted = self.table.arrays.column_scales[list(columns)] >= Scale.RATE
-        citable = [self.table.features[column].name in self.manifest.citable for column in columns]
+        citable = [self.table.features[column].name in self.citable for column in columns]
         branch.ablation = Ablation(
             branch.head.eval(), self.positive.tolist(), counted.tolist(), citable
         )
