@@ -22,6 +22,7 @@ from misinfo_train import frozen
 from misinfo_train.corpus import Corpus
 from misinfo_train.recipes import adapter_model
 from misinfo_train.recipes.catalogue import recipe_for
+from misinfo_train.recipes.frozen_linear import prepare_frozen_weights
 from misinfo_train.recipes.learner import Material
 from misinfo_train.recipes.ridge import Problem
 from misinfo_train.recipes.tuning import Tuning
@@ -166,3 +167,13 @@ def test_the_wording_term_learns_what_the_head_has_not(tiny_backbone):
         )
         accuracies.append(np.mean(learner.logits(fit, UNSEEN).argmax(1) == TARGETS[UNSEEN]))
     assert accuracies[0] < 0.7 < accuracies[1]
+
+
+def test_a_prepared_frozen_product_has_the_plain_ones_gradient():
+    model = torch.nn.Sequential(torch.nn.Linear(32, 48)).requires_grad_(False)
+    x, found = torch.randn(2, 5, 32, requires_grad=True), []
+    for _ in range(2):
+        y = model(x)
+        found.append((y, *torch.autograd.grad(y.square().sum(), x)))
+        prepare_frozen_weights(model, torch.float32)
+    torch.testing.assert_close(*found)

@@ -117,10 +117,3 @@ def upper_states(model: Any, states: Tensor, filled: Tensor, first: int, last: i
         states = layer(states, mask[:, None, None])[0]
         outputs.append(states)
     return outputs
-
-
-def narrow_frozen_weights(model: nn.Module, dtype: torch.dtype) -> None:
-    """Autocast would otherwise convert every frozen matrix again at every step."""
-    for module in model.modules():
-        if isinstance(module, nn.Linear) and not module.weight.requires_grad:
-            module.to(dtype)

@@ -1,11 +1,13 @@
 """The layers that tuning changes, run by the `adapters` model over the cached ones below."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import dropout
 
 from misinfo_model.engines.packing import Pack
@@ -15,9 +17,10 @@ from misinfo_model.network.pooling import blank_emphasis, pool
 from misinfo_model.text.windows import WINDOW, Ints, Windows, ranges, starts_of
 from misinfo_train import frozen
 from misinfo_train.recipes import adapter_model
+from misinfo_train.recipes.frozen_linear import prepare_frozen_weights
 from misinfo_train.recipes.learner import Material
 
-_STEP_TOKENS = {"cpu": 640, "cuda": 8192}
+_STEP_TOKENS = {"cpu": 384, "cuda": 8192}
 """Padded tokens in one forward pass. A batch takes several, which changes no gradient."""
 
 
@@ -49,9 +52,8 @@ class UpperLayers:
             material.backbone, design.adapter_layers, dropout
         )
         adapter_model.keep_layers(self._model, design.frozen_depth + 1, design.depth)
-        if self._bf16:
-            adapter_model.narrow_frozen_weights(self._model, torch.bfloat16)
         self._model.to(self.device)
+        prepare_frozen_weights(self._model, torch.bfloat16 if self._bf16 else torch.float32)
 
     def use(self, branch: Branch, training: bool, skipped: int = 0) -> None:
         """Run this branch's adapters, but for those of the first `skipped` layers."""
@@ -85,7 +87,12 @@ class UpperLayers:
         padded = torch.zeros(*filled.shape, self.width, device=self.device)
         padded[filled] = dropout(below.float(), self._dropout, self._model.training)
         first = design.frozen_depth + 1
-        with torch.autocast(self.device, torch.bfloat16, enabled=self._bf16):
+        # On a CPU, the fused attention's backward pass is slower than the plain one's.
+        plainly = self.device == "cpu" and torch.is_grad_enabled()
+        with (
+            torch.autocast(self.device, torch.bfloat16, enabled=self._bf16),
+            sdpa_kernel(SDPBackend.MATH) if plainly else nullcontext(),
+        ):
             states = adapter_model.upper_states(self._model, padded, filled, first, design.depth)
         pooled = [states[n - first][filled] for n in design.pooled_layers]
         return pool(pooled, owners, sizes, blank_emphasis(positions) if design.prompted else None)
