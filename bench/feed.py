@@ -52,7 +52,7 @@ def main():
         print("|---|---|---|---|---|")
         for rate in RATES:
             posts = int(min(rate, BACKLOG_RATE) * given.seconds)
-            found = traffic.throughput(worker.process.pid, posts)
+            found = traffic.throughput([worker.process.pid], posts)
             limited = math.isfinite(rate)
             latency = traffic.latency((rate if limited else found.rate) / 2, given.seconds)
             engine, share = f"{rate:,} posts/s", f"{found.rate / rate:.0%}"

@@ -24,7 +24,7 @@ PATIENCE = 120  # seconds without a verdict
 
 class Throughput(NamedTuple):
     rate: float  # posts/s
-    cpu: float  # µs a post, in all the worker's threads
+    cpu: float  # µs a post, in all the workers' threads
 
 
 class Latency(NamedTuple):
@@ -70,15 +70,17 @@ class Traffic(Audit):
         self._send(16)
         wait_for(lambda: self.judged() >= self.published, "the first verdicts", 900)
 
-    def throughput(self, pid, posts):
+    def throughput(self, pids, posts):
         """Over a backlog, from its first verdict to its last."""
-        process, before, end = psutil.Process(pid), self.published, self.published + posts
-        with _frozen(process):
+        processes = list(map(psutil.Process, pids))
+        before, end = self.published, self.published + posts
+        with _frozen(processes):
             self._send(min(posts, self._window))
         looks = [(before, time.perf_counter(), 0)]
         while looks[-1][0] < end:
             time.sleep(LOOK_INTERVAL)
-            look = self.judged(), time.perf_counter(), sum(process.cpu_times()[:2])
+            cpu = sum(sum(process.cpu_times()[:2]) for process in processes)
+            look = self.judged(), time.perf_counter(), cpu
             if look[0] > looks[-1][0]:
                 looks.append(look)
             assert look[1] - looks[-1][1] < PATIENCE, "the verdicts have stopped"
@@ -134,9 +136,11 @@ class Traffic(Audit):
 
 
 @contextmanager
-def _frozen(process):
-    process.send_signal(signal.SIGSTOP)
+def _frozen(processes):
+    for process in processes:
+        process.send_signal(signal.SIGSTOP)
     try:
         yield
     finally:
-        process.send_signal(signal.SIGCONT)
+        for process in processes:
+            process.send_signal(signal.SIGCONT)

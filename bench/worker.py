@@ -1,6 +1,6 @@
 """The whole worker, from broker to broker, beside one that the manuals would lead one to write.
 
-    python -m bench.worker DATA --model DIR [--seconds N] [--embedded]
+    python -m bench.worker DATA --model DIR [--seconds N] [--embedded] [--workers N]
 
 Every post gets a verdict, and the cache of repeats is off. Without Java it takes the embedded
 broker. On a GPU it exits with 1 if the worker misses a target.
@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -21,9 +22,10 @@ from misinfo_model import Classifier
 from misinfo_model.folder.storage import read_model
 from misinfo_model.records import read_texts
 from misinfo_stream.brokers.workspace import Workspace
-from tests.system.workers import REPOSITORY, Worker
+from tests.system.workers import REPOSITORY, Worker, wait_for
 
 OURS = "`misinfo-stream run`"
+PARTITIONS = 4
 # On a GPU.
 SHARE_TARGET = 0.9  # of the engine's rate
 P99_TARGET = 25  # ms, at half of that rate
@@ -56,11 +58,27 @@ def baselines(folder, engine):
     yield f"the same in {dtype}, in batches of {batch}", tuned, 0.1 if on_gpu else 0.4
 
 
+def start_ours(stack, address, topic, folder, count):
+    """Their pids, once they have shared out the partitions."""
+    options = {"model": folder, "session_timeout": 60, "echo": False}
+    workers = [
+        stack.enter_context(Worker(address, topic, "--repeat-cache", 0, **options))
+        for _ in range(count)
+    ]
+
+    def shared_out():
+        held = [worker.wait_ready(900).partitions for worker in workers]
+        return all(held) and sum(map(len, held)) == PARTITIONS
+
+    wait_for(shared_out, "each worker to have partitions", 900)
+    return [worker.process.pid for worker in workers]
+
+
 def start_stock(stack, address, topic, options):
     workspace = stack.enter_context(Workspace("stock"))
     command = [sys.executable, REPOSITORY / "bench" / "stock_faust.py", address, topic, *options]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return workspace.spawn(list(map(str, command)), cwd=workspace.folder, **quiet)
+    return [workspace.spawn(list(map(str, command)), cwd=workspace.folder, **quiet).pid]
 
 
 def arguments():
@@ -69,6 +87,9 @@ def arguments():
     parser.add_argument("--model", type=lambda path: Path(path).resolve(), required=True)
     parser.add_argument("--seconds", type=float, default=20, help="of each measurement")
     parser.add_argument("--embedded", action="store_true", help="even where there is Java")
+    parser.add_argument(
+        "--workers", type=int, choices=(1, 2, PARTITIONS), default=1, help="ours, on one device"
+    )
     return parser.parse_args()
 
 
@@ -78,31 +99,22 @@ def main():
     random.Random(0).shuffle(texts)  # so that a short run and a long one get the same mix
     model = Classifier.load(given.model, cache=0, audit=0.01)
     engine, cascaded = engine_rate(model, texts, seconds), model.tasks[0].cascaded
+    read = model.prepare(texts).tokens.sum() / model.prepare(texts, skip=False).tokens.sum()
     sides, rates = {}, {}
     with ExitStack() as stack:
         broker = stack.enter_context(some_broker(given.embedded))
 
-        def measure(name, traffic, process, expected):
+        def measure(name, topic, start, expected):
+            traffic = sides[name] = stack.enter_context(Traffic(broker, topic, texts))
+            pids = start(stack, broker.address, topic)
             traffic.warm_up()
-            sides[name] = traffic
-            rates[name] = traffic.throughput(process.pid, max(64, int(expected * seconds))).rate
+            rates[name] = traffic.throughput(pids, max(64, int(expected * seconds))).rate
 
-        traffic = stack.enter_context(Traffic(broker, "ours", texts))
-        worker = Worker(
-            *(broker.address, "ours", "--repeat-cache", 0),
-            model=given.model,
-            session_timeout=60,
-            echo=False,
-        )
-        stack.enter_context(worker).wait_ready(900)
-        measure(OURS, traffic, worker.process, min(engine, 2 * CASCADE_TARGET))
-        passed_on = (
-            model.prepare(texts).tokens.sum() / model.prepare(texts, skip=False).tokens.sum()
-        )
+        start = partial(start_ours, folder=given.model, count=given.workers)
+        measure(OURS, "ours", start, min(engine, 2 * CASCADE_TARGET))
         for number, (name, options, share) in enumerate(baselines(given.model, model.engine)):
-            traffic = stack.enter_context(Traffic(broker, f"stock-{number}", texts))
-            process = start_stock(stack, broker.address, traffic.topic, options)
-            measure(name, traffic, process, share * engine * passed_on)
+            start = partial(start_stock, options=options)
+            measure(name, f"stock-{number}", start, share * engine * read)
         gentle, half = min(rates.values()) / 2, (rates[OURS] if cascaded else engine) / 2
         latencies = {name: traffic.latency(gentle, seconds) for name, traffic in sides.items()}
         at_half = sides[OURS].latency(half, seconds)
@@ -110,9 +122,7 @@ def main():
     on_gpu = model.engine.device == "cuda"
     hardware = torch.cuda.get_device_name() if on_gpu else f"{torch.get_num_threads()} CPU threads"
     print(f"{model.engine} ({hardware}), on {name_of(broker)}.")
-    print(
-        f"The engine alone does {engine:,.0f} posts/s, and reads {passed_on:.0%} of the tokens.\n"
-    )
+    print(f"The engine alone does {engine:,.0f} posts/s, and reads {read:.0%} of the tokens.\n")
     print(f"| worker | posts/s | of the engine's rate | p50, p99 at {gentle:,.0f} posts/s |")
     print("|---|---|---|---|")
     for name, rate in sorted(rates.items(), key=lambda pair: pair[1]):

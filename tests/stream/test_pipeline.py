@@ -99,6 +99,23 @@ def test_a_slow_engine_gets_about_a_second_of_work_at_a_time():
     assert 25 <= max(model.batches) <= 50
 
 
+def test_two_threads_prepare_a_backlog_and_its_order_is_kept(tiny_model):
+    class Fast(misinfo_model.Classifier):
+        def prepare(self, texts, skip=True):
+            threads.add(threading.get_ident())
+            return super().prepare(texts, skip=skip)
+
+    threads = set()
+    model = Fast.load(tiny_model, engine="torch", precision="fp32", cache=0)
+    threads.clear()
+    texts = [f"Cure {n}" + "!" * (n % 7) for n in range(3000)]
+    pipeline = Pipeline(model, Layout())
+    pipeline.submit(Chunk(records_of(*({"text": text} for text in texts)), threading.Event()))
+    scores = [outcome.verdicts[0].scores for outcome in drained(pipeline)]
+    assert len(threads) == 2
+    assert scores == [pytest.approx(each.scores, abs=1e-4) for each in model.score(texts)]
+
+
 def test_a_lone_post_waits_for_no_other():
     answered = threading.Event()
 

@@ -41,7 +41,7 @@ class Engine(Protocol):
 
 
 class Model(Protocol):
-    """`prepare`, `run` and `decide` each take one caller at a time, but run side by side."""
+    """Its steps run side by side. `run` has one caller at a time and `prepare` has several."""
 
     @property
     def tasks(self) -> Sequence[Task]: ...

@@ -7,6 +7,8 @@ import msgspec
 from misinfo_model.judgement import Reasons, Skip, Stage
 from misinfo_model.records import Post, UnreadableLine
 
+RECORD_OVERHEAD = 256  # bytes; so that a flood of empty records is bounded too
+
 
 class KafkaSource(msgspec.Struct, frozen=True, gc=False):
     topic: str
@@ -34,6 +36,11 @@ class Record(msgspec.Struct, frozen=True, gc=False):
     key: bytes | None
     source: Source
     unreadable: UnreadableLine | None = None  # set by a reader that could not get at the value
+
+
+def sizes_of(records: list[Record]) -> list[int]:
+    """About the bytes of memory that each holds."""
+    return [len(each.value or b"") + len(each.key or b"") + RECORD_OVERHEAD for each in records]
 
 
 class ShadowScores(msgspec.Struct, frozen=True, gc=False):

@@ -24,11 +24,11 @@ CANARY = " ".join(str(number) for number in range(5000))
 
 
 class Scorer:
-    """`prepare`, `run` and `judge` each have a thread. Only `judge` looks into failures."""
+    """`prepare`, `run` and `judge` run side by side. Only `judge` looks into failures."""
 
     def __init__(self) -> None:
-        self.calls: dict[str, float] = {}  # stage -> when its call in progress began
-        self._locks = {stage: threading.RLock() for stage in ("prepare", "engine", "decide")}
+        self.calls: dict[int, tuple[str, float]] = {}  # thread -> its stage, and when that began
+        self._engine = threading.RLock()
 
     def prepare(self, model: Model, texts: Sequence[str]) -> Prepared | None:
         """None if it failed; `judge` then looks for the cause."""
@@ -54,7 +54,7 @@ class Scorer:
                     return batch.model.decide(batch.prepared, probabilities)
             except Exception as error:
                 _report(error, len(batch.posts))
-        with self._locks["engine"]:  # or each step of the search would queue behind a new batch
+        with self._engine:  # or each step of the search would queue behind a new batch
             return self._apart(batch.model, [post.text for post in batch.posts])
 
     def _apart(self, model: Model, texts: Sequence[str]) -> list[Judgement | DeadLetter]:
@@ -101,18 +101,18 @@ class Scorer:
             return model.prepare(texts, skip=skip)
 
     def _run(self, model: Model, prepared: Prepared) -> Any:
-        with self._call("engine"):
+        with self._engine, self._call("engine"):
             return model.run(prepared)
 
     @contextmanager
     def _call(self, stage: str) -> Iterator[None]:
-        with self._locks[stage]:
-            self.calls[stage] = time.perf_counter()
-            try:
-                yield
-            finally:
-                seconds = time.perf_counter() - self.calls.pop(stage)
-                metrics.STAGE_SECONDS.labels(stage).observe(seconds)
+        thread, began = threading.get_ident(), time.perf_counter()
+        self.calls[thread] = stage, began
+        try:
+            yield
+        finally:
+            del self.calls[thread]
+            metrics.STAGE_SECONDS.labels(stage).observe(time.perf_counter() - began)
 
 
 def _report(error: Exception, posts: int) -> None:

@@ -7,35 +7,19 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, get_args
 
-import numpy as np
-
 from misinfo_model.judgement import Audit, Judgement, Stage
 from misinfo_model.records import Layout
 from misinfo_stream import metrics
 from misinfo_stream.pipeline.batching import Batch, Batcher
-from misinfo_stream.pipeline.decode import decode
 from misinfo_stream.pipeline.model import Model
+from misinfo_stream.pipeline.preparing import Preparer
 from misinfo_stream.pipeline.queues import BoundedQueue, Closed
-from misinfo_stream.pipeline.record import DeadLetter, Outcome, Record
+from misinfo_stream.pipeline.record import DeadLetter, Outcome, Record, sizes_of
 from misinfo_stream.pipeline.scoring import Scorer
 from misinfo_stream.pipeline.trials import Trial, Trials
 from misinfo_stream.pipeline.verdicts import add_verdicts
 
 QUEUE_BYTES = 1 << 20
-RECORD_OVERHEAD = 256  # bytes; so that a flood of empty records is bounded too
-TOKENS_A_RECORD = 64  # a guess, until some are prepared
-MOST_RECORDS_A_STEP = 1024
-
-
-def weigh(records: list[Record]) -> int:
-    """About the bytes of memory that they hold."""
-    return sum(_sizes(records))
-
-
-def _sizes(records: list[Record]) -> list[int]:
-    return [
-        len(record.value or b"") + len(record.key or b"") + RECORD_OVERHEAD for record in records
-    ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,9 +54,8 @@ class Pipeline:
         self.model = model  # may be replaced at any time; no batch mixes two models
         self.scorer = Scorer()
         self.begun = 0  # batches; each comes out of `take` as one `Judged`
-        self._layout, self._shadow = layout, shadow
+        self._preparer, self._shadow = Preparer(self.scorer, layout), shadow
         self._submitted = self._passed = 0  # records; the difference is yet to be prepared
-        self._tokens_a_record = TOKENS_A_RECORD
         self._chunks: BoundedQueue[Chunk] = BoundedQueue(QUEUE_BYTES)
         self._batcher = Batcher()
         self._ran: BoundedQueue[_Ran] = BoundedQueue(QUEUE_BYTES)
@@ -87,7 +70,7 @@ class Pipeline:
     def submit(self, chunk: Chunk) -> None:
         """Raises `Closed` once the pipeline has ended."""
         self._submitted += len(chunk.records)
-        self._chunks.put(chunk, weigh(chunk.records))
+        self._chunks.put(chunk, sum(sizes_of(chunk.records)))
 
     def take(self) -> list[Judged]:
         """Waits for results. After the last, raises what stopped a stage, or else `Closed`."""
@@ -108,6 +91,7 @@ class Pipeline:
             queue.close()
         for thread in self._threads:
             thread.join()
+        self._preparer.close()
 
     def _start(self, step: Callable[[], None], output: BoundedQueue[Any]) -> threading.Thread:
         def repeat() -> None:
@@ -125,42 +109,17 @@ class Pipeline:
         return thread
 
     def _prepare(self) -> None:
+        queue = self._batcher.queue
         for withdrawn, chunks in groupby(self._chunks.take(), lambda chunk: chunk.withdrawn):
             records = [record for chunk in chunks for record in chunk.records]
             start = 0
             while start < len(records) and not withdrawn.is_set():
-                part = records[start : start + self._records_a_step()]
-                start += len(part)
-                self._passed += len(part)
-                batch = self._batch_of(part, withdrawn)
-                self._tokens_a_record = max(1, batch.weight // len(part))
-                self._batcher.queue.put(batch, batch.weight)
+                budget = self._batcher.budget
+                for batch in self._preparer.step(records, start, budget, self.model, withdrawn):
+                    start += len(batch.outcomes)
+                    self._passed += len(batch.outcomes)
+                    queue.put(batch, batch.weight)
             self._passed += len(records) - start
-
-    def _records_a_step(self) -> int:
-        """About one batch's worth, if they are like the last."""
-        return min(1 + self._batcher.budget // self._tokens_a_record, MOST_RECORDS_A_STEP)
-
-    def _batch_of(self, records: list[Record], withdrawn: threading.Event) -> Batch:
-        model, layout = self.model, self._layout
-        with metrics.STAGE_SECONDS.labels("decode").time():
-            outcomes = [decode(record, layout) for record in records]
-        posts = [post for outcome in outcomes for post in outcome.posts]
-        prepared = self.scorer.prepare(model, [post.text for post in posts])
-        if prepared is not None:
-            metrics.REPEATS.inc(prepared.repeats)
-        tokens = [TOKENS_A_RECORD] * len(posts) if prepared is None else prepared.tokens
-        return Batch(
-            posts=posts,
-            owners=[outcome for outcome in outcomes for _ in outcome.posts],
-            tokens=np.asarray(tokens, np.int64),
-            prepared=prepared,
-            outcomes=outcomes,
-            ends=np.cumsum([len(outcome.posts) for outcome in outcomes]),
-            sizes=np.array(_sizes(records), np.int64),
-            model=model,
-            withdrawn=withdrawn,
-        )
 
     def _run(self) -> None:
         """As little as can be, since the engine idles while this thread is not in it."""
@@ -170,7 +129,8 @@ class Pipeline:
         ran = _Ran(batch, dropped=batch.withdrawn.is_set())
         if not ran.dropped and batch.prepared is not None:
             if self._shadow:
-                crowded = self._submitted - self._passed > self._records_a_step()
+                room = self._preparer.part_size(self._batcher.budget)
+                crowded = self._submitted - self._passed > room
                 ran.trial = self._shadow.offer(batch.posts, crowded=crowded)
             started = time.perf_counter()
             ran.probabilities = self.scorer.run(batch.model, batch.prepared)

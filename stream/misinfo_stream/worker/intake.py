@@ -12,8 +12,8 @@ from aiokafka.errors import KafkaError, KafkaTimeoutError, OffsetOutOfRangeError
 from misinfo_model.errors import MisinfoError
 from misinfo_stream import metrics
 from misinfo_stream.logs import first_line
-from misinfo_stream.pipeline.record import KafkaSource, Record
-from misinfo_stream.pipeline.stages import QUEUE_BYTES, Chunk, weigh
+from misinfo_stream.pipeline.record import KafkaSource, Record, sizes_of
+from misinfo_stream.pipeline.stages import QUEUE_BYTES, Chunk
 from misinfo_stream.worker.consumer import Consumer, are_different_topics
 from misinfo_stream.worker.health import Health, Wait
 from misinfo_stream.worker.ledger import Assignment, Ledger
@@ -153,7 +153,7 @@ class Intake:
                 ]
                 timestamps[partition] |= {r.offset: r.timestamp for r in fetched}
                 records += new
-                size += weigh(new)
+                size += sum(sizes_of(new))
         self._is_busy = bool(records)
         self._client.set_fetch_wait(BUSY_WAIT_MS if records else QUIET_WAIT_MS)
         for partition, ledger in self._assignment.ledgers.items():

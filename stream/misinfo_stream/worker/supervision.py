@@ -75,7 +75,7 @@ async def watch_for_hangs(scorer: Scorer, timeout: float) -> None:
         # A hang that holds the GIL stops this loop too. This timer needs no GIL, and exits with 1.
         faulthandler.dump_traceback_later(2 * timeout + 10, exit=True)
         await asyncio.sleep(TICK)
-        ticks = Counter({call: ticks[call] + 1 for call in scorer.calls.copy().items()})
+        ticks = Counter({call: ticks[call] + 1 for call in scorer.calls.copy().values()})
         for (stage, _), count in ticks.items():
             if count * TICK > timeout:
                 raise MisinfoError(
