@@ -1,10 +1,11 @@
 """Simulates the labelling loop: do 25 suggested labels do as well as 50 random ones?
 
-Usage: python -m bench.labelling FOLDER [--backbone ID] [--rows N] [--draws N] [--keep FOLDER]
+Usage: python -m bench.labelling FOLDER [--backbone ID] [--rows N] [--draws N] [--unlabelled]
 
 FOLDER holds the tasks as NAME.jsonl.gz. Each draw divides a task's sample into a pool and test
 rows. Posts are chosen by the code of `suggest`, take their published labels, and are fitted by the
-code of `fewshot`. Thinned, the pool has 5% positives, and so by weight do the test rows.
+code of `fewshot`. Thinned, the pool has 5% positives, and so by weight do the test rows;
+the model then flags 5% of the pool.
 """
 
 import argparse
@@ -23,7 +24,7 @@ from misinfo_model.text.identity import text_hashes
 from misinfo_train.corpus import Corpus
 from misinfo_train.deciding import Lesson, fit_decider
 from misinfo_train.labels import MIN_PER_LABEL
-from misinfo_train.recipes.learner import Material
+from misinfo_train.recipes.learner import Material, Unlabelled
 from misinfo_train.suggestion.choice import Interest, Space
 from misinfo_train.suggestion.encoding import Encoding, few_shot_recipe, openings
 
@@ -43,8 +44,8 @@ OTHERS = {
     "covid_q2": (["contains_false"], ["no_false"]),
     "politifact": (["fake"], ["real"]),
     "propaganda": (["has_propaganda"], ["no_propaganda"]),
-    "webis": (["fake"], ["true"]),
 }
+POSITIVE = np.array([False, True])
 RARE = 0.05
 POOL_SHARE = 0.7
 SMALLEST_POOL = 100
@@ -66,18 +67,33 @@ class Task:
             self.material = Material(backbone, corpus, self.truth, groups, 2, 0, progress, keep)
             self.learner = self.recipe.learner(self.material)
 
-    def model(self, rows):
-        """Its scoring function and threshold, or None where `fewshot` would refuse the labels."""
-        if np.bincount(self.truth[rows], minlength=2).min() < MIN_PER_LABEL:
-            return None
-        positive, folds = np.array([False, True]), self.recipe.folds
-        lesson = Lesson(training=rows, positive=positive, few_shot=True, folds=folds)
+    def can_train(self, rows):
+        return np.bincount(self.truth[rows], minlength=2).min() >= MIN_PER_LABEL
+
+    def model(self, rows, unlabelled=None):
+        """Its scoring function and its threshold."""
+        lesson = Lesson(
+            training=rows,
+            unlabelled=unlabelled,
+            positive=POSITIVE,
+            few_shot=True,
+            folds=self.recipe.folds,
+        )
         decider = fit_decider(self.learner, self.material, lesson)
 
         def score(posts):
             return decider.calibration.probabilities(self.learner.logits(decider.fit, posts))[:, 1]
 
         return score, decider.threshold
+
+    def model_at_flag_rate(self, rows, unlabelled):
+        """Calibration keeps the order of the scores, so it changes none of these flags."""
+        fit = self.learner.fit(rows, None, Unlabelled(unlabelled, POSITIVE))
+
+        def score(posts):
+            return np.diff(self.learner.logits(fit, posts))[:, 0]
+
+        return score, np.quantile(score(unlabelled), 1 - RARE)
 
 
 @dataclass
@@ -102,32 +118,34 @@ class Draw:
         """A model can be used from the round in which there are labels enough to train one."""
         truth, labelled = self.task.truth[self.pool], np.empty(0, np.int64)
         for count in rounds:
-            if with_model and (model := self.task.model(self.pool[labelled])):
+            if with_model and self.task.can_train(self.pool[labelled]):
+                score, threshold = self.task.model(self.pool[labelled])
                 counts = np.bincount(truth[labelled])
-                interest = Interest.of_scores(model[0](self.pool), model[1], counts)
+                interest = Interest.of_scores(score(self.pool), threshold, counts)
             else:
                 interest = space.interest(labelled, truth[labelled])
             free = np.setdiff1d(np.arange(len(truth)), labelled)
             labelled = np.append(labelled, space.choose(count, free, labelled, interest))
         return self.pool[labelled]
 
-    def figures(self, rows):
+    def figures(self, rows, reads_pool):
         """Macro-F1, AUC, positives found and whether it trains. No model flags nothing."""
         truth = self.task.truth[self.test] == 1
         weights = np.ones(len(truth))
         if self.is_thinned:
             weights = np.where(truth, RARE / truth.sum(), (1 - RARE) / (~truth).sum())
         flagged, auc = np.zeros_like(truth), 0.5
-        if model := self.task.model(rows):
-            score, threshold = model
-            if self.is_thinned:  # as --flag-rate sets it
-                threshold = np.quantile(score(self.pool), 1 - RARE)
+        if trains := self.task.can_train(rows):
+            if self.is_thinned:
+                score, threshold = self.task.model_at_flag_rate(rows, self.pool)
+            else:
+                score, threshold = self.task.model(rows, self.pool if reads_pool else None)
             scores = score(self.test)
             flagged, auc = scores >= threshold, roc_auc_score(truth, scores)
         wrong = weights @ (flagged != truth)
         right = [weights @ (flagged & truth), weights @ (~flagged & ~truth)]
         macro_f1 = sum(each / (2 * each + wrong) for each in right)
-        return 100 * macro_f1, 100 * auc, self.task.truth[rows].sum(), 100 * bool(model)
+        return 100 * macro_f1, 100 * auc, self.task.truth[rows].sum(), 100 * trains
 
     def arms(self):
         space = Space.of(self.task.learner.embeddings[self.pool])
@@ -147,11 +165,11 @@ def report(title, found):
     for name, by_arm in found.items():
         print(f"| {name} | " + " | ".join(f"{np.mean(by_arm[a], 0)[0]:.1f}" for a in arms) + " |")
     print("| labels | macro-F1 | beside 50 random | AUC | positives | trains, % |")
-    means = {arm: np.mean([by_arm[arm] for by_arm in found.values()], 0) for arm in arms}
-    for arm, draws in means.items():
-        gaps = (draws - means["50 random"])[:, 0]
-        margin = 1.96 * gaps.std(ddof=1) / len(gaps) ** 0.5
-        f1, auc, positives, trains = draws.mean(0)
+    figures = {arm: np.array([by_arm[arm] for by_arm in found.values()]) for arm in arms}
+    for arm in arms:
+        gaps = (figures[arm] - figures["50 random"])[..., 0]  # [tasks, draws]
+        margin = 1.96 * (gaps.var(1, ddof=1).mean() / gaps.size) ** 0.5
+        f1, auc, positives, trains = figures[arm].mean((0, 1))
         cells = f"{f1:.1f} | {gaps.mean():+.1f} ± {margin:.1f} | {auc:.1f} | {positives:.1f}"
         print(f"| {arm} | {cells} | {trains:.0f} |", flush=True)
 
@@ -161,7 +179,8 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--backbone", default="distilbert/distilroberta-base")
     parser.add_argument("--rows", type=int, default=800, help="sampled from each task")
-    parser.add_argument("--draws", type=int, default=10)
+    parser.add_argument("--draws", type=int, default=20)
+    parser.add_argument("--unlabelled", action="store_true", help="fit on the pool too")
     parser.add_argument("--keep", type=Path, help="a folder in which embeddings are cached")
     options = parser.parse_args()
     backbone = Backbone.resolve(options.backbone)
@@ -172,7 +191,8 @@ def main():
             )
             for name, labels in names.items()
         }
-        for is_thinned in (False, True):
+        # A flag rate needs --unlabelled, so thinned tasks always have it.
+        for is_thinned in (False,) if options.unlabelled else (False, True):
             found = defaultdict(lambda: defaultdict(list))
             for name, task in tasks.items():
                 draws = [Draw.of(task, seed, is_thinned) for seed in range(options.draws)]
@@ -180,7 +200,7 @@ def main():
                     continue
                 for draw in draws:
                     for arm, rows in draw.arms().items():
-                        found[name][arm].append(draw.figures(rows))
+                        found[name][arm].append(draw.figures(rows, options.unlabelled))
             report(title + ", thinned" * is_thinned, found)
 
 

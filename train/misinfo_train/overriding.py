@@ -7,8 +7,8 @@ from pathlib import Path
 from misinfo_model.records import LabelledRow, Split
 from misinfo_model.terminal import note_unused, notes
 from misinfo_model.text.identity import text_hashes
+from misinfo_report.cells import as_cell
 from misinfo_train.inputs import Inputs
-from misinfo_train.sheet import as_cell
 
 _Key = tuple[int, Split]  # a text's hash, and where it is used
 

@@ -10,15 +10,7 @@ from misinfo_model.records import LabelledRow, Post
 from misinfo_model.records.formats.opening import opened
 from misinfo_model.records.formats.table import Row, Table
 from misinfo_model.whole_file import whole_file
-from misinfo_report.cells import id_cell, id_of, text_cell, text_of
-
-_CELL_CHARS = 16_000
-"""A spreadsheet's cell holds 32,767 UTF-16 units."""
-
-
-def as_cell(text: str) -> str:
-    """As much of a post as a sheet can hold."""
-    return text[:_CELL_CHARS].replace("\0", " ")
+from misinfo_report.cells import as_cell, id_cell, id_of, text_cell, text_of
 
 
 def write_sheet(posts: Iterable[Post], path: Path, overwrite: bool) -> None:

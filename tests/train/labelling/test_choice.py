@@ -52,15 +52,19 @@ def test_one_row_of_a_scarce_label_leads_to_more(names):
 
 
 def test_with_enough_of_each_label_the_posts_between_them_are_chosen():
-    topic, space = topics(150, 150, 60)
+    topic, space = topics(150, 150, 110)
     labelled = np.r_[0:5, 150:155]
     interest = space.interest(labelled, topic[labelled])
     assert interest.aim == Aim.DOUBTFUL
     assert set(topic[choose(space, 3, labelled, interest)]) == {2}
 
 
-def test_rows_of_one_label_point_nowhere():
-    assert topics(5, 5)[1].interest(np.arange(3), np.array(["real"] * 3)) is None
+def test_while_all_rows_have_one_label_unusual_posts_come_before_common_ones():
+    topic, space = topics(80, 80, 80, 25, 25, 25, 25)
+    labelled = np.arange(5)
+    interest = space.interest(labelled, np.array(["real"] * 5))
+    assert set(topic[choose(space, 2, labelled)]) == {1, 2}
+    assert set(topic[choose(space, 2, labelled, interest)]) <= {3, 4, 5, 6}
 
 
 @pytest.mark.parametrize(

@@ -19,17 +19,17 @@ _COMPONENTS = 60
 _PENALTY = 0.5
 _ENOUGH = 10
 """Rows of a label. With fewer, and under half of an equal share, more are sought."""
+_SHORTLIST_SHARE = 0.25
+_SHORTLIST_A_POST = 2
+"""The least, and all that a scarce label gets. Having a choice keeps near-copies out of a sheet."""
 _SURE = 1e-6
 
 
 class Aim(StrEnum):
     TYPICAL = "the most typical"
+    UNUSUAL = "unusual ones, in search of a second label"
     SCARCE = "the likeliest to have the scarce label"
     DOUBTFUL = "those in most doubt"
-
-
-_SHORTLIST = {Aim.SCARCE: 2, Aim.DOUBTFUL: 10}
-"""Posts for each one to choose. Choosing among several keeps near-copies out of a sheet."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,11 @@ class Space:
     def interest(self, labelled: Ints, labels: NDArray[Any]) -> Interest | None:
         """By labels alone, which can point somewhere from a single row of each."""
         _, targets, counts = np.unique(labels, return_inverse=True, return_counts=True)
-        if len(counts) < 2:
+        if not len(counts):
             return None
+        if len(counts) == 1:
+            # The common label sets the centre, so a rare one tends to lie far from it.
+            return Interest(Aim.UNUSUAL, np.linalg.norm(self.scaled, axis=1))
         ridge = RidgeClassifier(_PENALTY, class_weight="balanced")
         found = ridge.fit(self.scaled[labelled], targets).decision_function(self.scaled)
         by_label = np.stack([-found, found], 1) if len(counts) == 2 else found
@@ -84,8 +87,9 @@ class Space:
         one: greedy facility location.
         """
         if interest:
-            shortlist = np.argsort(-interest.values[free], kind="stable")
-            free = free[shortlist[: _SHORTLIST[interest.aim] * count]]
+            share = 0 if interest.aim == Aim.SCARCE else _SHORTLIST_SHARE
+            size = max(_SHORTLIST_A_POST * count, round(share * len(free)))
+            free = free[np.argsort(-interest.values[free], kind="stable")[:size]]
         points = self.directions[free]
         likeness = points @ points.T
         nearest = (points @ self.directions[labelled].T).max(1, initial=0)

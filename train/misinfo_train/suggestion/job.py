@@ -20,12 +20,13 @@ from misinfo_model.text.identity import text_hashes
 from misinfo_model.text.language import main_languages
 from misinfo_model.text.reading import Reading
 from misinfo_model.text.windows import Ints
+from misinfo_report.cells import as_cell
 from misinfo_train.frozen import hardware
 from misinfo_train.inputs import Inputs
 from misinfo_train.overriding import latest_labels
 from misinfo_train.post_file import PostFile
 from misinfo_train.scoring import score_texts
-from misinfo_train.sheet import as_cell, write_sheet
+from misinfo_train.sheet import write_sheet
 from misinfo_train.suggestion.choice import Aim, Interest, Space
 from misinfo_train.suggestion.encoding import Encoding, openings
 from misinfo_train.suggestion.pool import Drawn, draw

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from misinfo_model.records import Post
 from misinfo_model.text.identity import text_hashes
-from misinfo_train.sheet import as_cell
+from misinfo_report.cells import as_cell
 
 _BATCH = 256
 
