@@ -66,7 +66,7 @@ def test_copies_blanks_and_stray_languages_are_left_out_and_a_bad_line_is_named(
     more = [f"RT @a: {texts[0].upper()} https://t.co/1", " ", "\u200b", GERMAN]
     lines = [json.dumps({"post": {"body": text}}) for text in texts + more]
     Path("posts.jsonl").write_text("\n".join([*lines, '{"post": "cut']))
-    status, out, err = cli("suggest posts.jsonl --text-column post.body --shots 50")
+    status, out, err = cli("suggest posts.jsonl --text-field post.body --shots 50")
     assert (status, len(sheet("suggested.csv")), "all that are new" in out) == (3, 30, True)
     assert "line 35: not valid JSON" in err
     assert "line 2" in ids_in("suggested.csv")
@@ -89,7 +89,8 @@ def test_posts_of_another_shape_are_read_alike_by_suggest_and_by_training(cli, o
     ("options", "message"),
     [
         ("missing.jsonl", "missing.jsonl cannot be read"),
-        ("empty.jsonl", "has no post that can be read"),
+        ("empty.jsonl", "has no post with any text"),
+        ("nested.jsonl", "use --text-field post.body"),
         ("a.csv --labelled a.csv", "give newer posts"),
         ("a.csv --model nowhere", "no model at nowhere"),
         ("a.csv --out b.csv", "--overwrite"),
@@ -103,6 +104,7 @@ def test_a_mistake_gets_one_line_and_writes_nothing(cli, options, message):
     table("a.csv", ROWS[:30])
     before = table("b.csv", [(text, n) for n, (text, _) in enumerate(ROWS[30:60])]).read_bytes()
     Path("empty.jsonl").touch()
+    Path("nested.jsonl").write_text('{"post": {"body": "Rain"}}\n' * 300)
     status, out, err = cli(f"suggest {options}")
     assert (status, out, len(err.splitlines())) == (2, "", 1)
     assert message in err

@@ -2,12 +2,12 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from misinfo_model.errors import InputError
-from misinfo_model.options import IdColumn, LabelColumn, TextColumn
+from misinfo_model.options import LabelColumn
 from misinfo_model.records import Columns, Layout, LayoutName
 from misinfo_model.terminal import SOME_UNREADABLE, results
 from misinfo_model.whole_file import check_destination
@@ -21,6 +21,12 @@ _POOL_A_SHOT = 4
 _MOST_SHOTS = 1000
 _LARGEST_POOL = 5000
 """Every pair of its posts is compared."""
+
+
+def _field(role: str, help: str) -> Any:
+    """Posts are read as `score` reads them, and labels as training does: both names serve."""
+    names = f"--{role}-field", f"--{role}-column"
+    return typer.Option(*names, metavar="NAME|NUMBER", help=help, rich_help_panel="Columns")
 
 
 def suggest(
@@ -52,9 +58,9 @@ def suggest(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Fixes the draw.")] = 0,
     layout: Annotated[LayoutName, typer.Option(help="The shape of a record.")] = LayoutName.PLAIN,
-    text_column: TextColumn = None,
+    text_column: Annotated[str | None, _field("text", "The post's text.")] = None,
     label_column: LabelColumn = None,
-    id_column: IdColumn = None,
+    id_column: Annotated[str | None, _field("id", "The post's id.")] = None,
 ) -> None:
     """Write the posts most worth labelling to a sheet, which `fewshot` reads back."""
     labelled = labelled or []

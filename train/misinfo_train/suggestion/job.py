@@ -98,7 +98,7 @@ def _readable(pool: list[Drawn], model: Model | None, file: Path) -> list[Drawn]
 
 def _nothing_left(posts: PostFile) -> str:
     if not posts.posts:
-        return f"{posts.path} has no post that can be read: check it, --layout and --text-column"
+        return f"{posts.path} has no post with any text: check it, --layout and --text-field"
     return (
         f"every post of {posts.path} is labelled, a copy of one that is, or in a language that "
         "the model skips: give newer posts"
