@@ -85,14 +85,11 @@ class FeatureTable:
             digest.update(array.data)
         return digest.hexdigest()
 
-    def extract(
-        self, folded: Sequence[str], same: Sequence[str] | None = None
-    ) -> NDArray[np.float32]:
+    def extract(self, folded: Sequence[str]) -> NDArray[np.float32]:
         """[texts, features], all finite. Releases the GIL."""
         # numba takes a third of a second to import, which reading a table should not cost.
         from misinfo_model.features.scan.batch import scan_texts
 
-        folded = same or folded
         return scan_texts(folded, self.arrays, self.buckets, np.empty((len(folded), 0), np.int64))[
             0
         ]

@@ -18,7 +18,6 @@ MAX_CHARACTERS = 20_000
 
 @dataclass(frozen=True)
 class Reading:
-    originals: list[str]
     folded: list[str]
     languages: list[str]
     cut_short: NDArray[np.bool_]
@@ -29,10 +28,6 @@ class Reading:
         whole = [text.strip() for text in fold(texts)]
         folded = [text[:MAX_CHARACTERS] for text in whole]
         return cls(
-            originals=[
-                text.strip() if len(text) <= MAX_CHARACTERS else start
-                for text, start in zip(texts, folded, strict=True)
-            ],
             folded=folded,
             languages=detect(folded),
             cut_short=np.array([len(text) > MAX_CHARACTERS for text in whole], bool),
