@@ -141,17 +141,17 @@ def test_a_prompt_frames_every_window_and_its_blanks_count_for_as_much_as_it(tin
     np.testing.assert_array_equal(np.bincount(pack.owners, extra), pack.sizes)
 
 
-def test_an_excerpt_is_whole_windows_of_its_own_row(tiny_backbone):
+def test_steps_read_each_window_of_a_long_row_one_at_a_time(tiny_backbone):
     recipe, material = prepare(tiny_backbone, "best", False)
     upper, windows = UpperLayers(recipe.design, 0, material), material.corpus.windows
     row = windows.sizes.argmax(keepdims=True)
     own, starts = windows.token_places(row), set()
-    for seed in range(30):
-        (part,) = upper.parts(row, 2, seed)
+    for seed in range(300):
+        (part,) = upper.parts(row, seed)
         start = part.tokens[0] - own[0]
-        np.testing.assert_array_equal(part.tokens, own[start : start + 256])
+        np.testing.assert_array_equal(part.tokens, own[start : start + 128])
         starts.add(start)
-    assert starts == set(range(0, len(own) - 128, 128)) != {0}
+    assert starts == set(range(0, len(own), 128)) != {0}
 
 
 def test_the_wording_term_learns_what_the_head_has_not(tiny_backbone):

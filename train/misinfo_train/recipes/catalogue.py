@@ -53,7 +53,7 @@ def _best_full(layers: int, rows: int) -> Tuning:
             adapted, pooled, "fusion", MAX_WINDOWS, prompted=True, wording_buckets=BUCKETS
         ),
         use_features=True,
-        epochs=2 if rows >= 3000 else 3,
+        epochs=2 if rows >= 3000 else 4,
         patience=3,
         batch_size=32 if rows >= 3000 else 16,
         learning_rate=1e-3,
@@ -63,6 +63,4 @@ def _best_full(layers: int, rows: int) -> Tuning:
         dropout=0.0,
         adapter_drop=0,
         validation_share=0.1,
-        excerpt=2,
-        stop_on_loss=True,
     )

@@ -46,10 +46,6 @@ class Tuning:
     adapter_drop: int
     """Each step skips the adapters of up to this many first layers."""
     validation_share: float
-    excerpt: int = 0
-    """A step reads this many windows of a long row, or with 0 all of them."""
-    stop_on_loss: bool = False
-    """Keep the epoch with the lowest validation loss, not the highest macro-F1."""
     folds: int = 5
     reads_stream: bool = False
 
@@ -118,7 +114,7 @@ class Tuner:
         self._upper.use(fit.branch, training=False)
         rows = np.random.default_rng(material.seed).permutation(fit.fitted)[:_PROBE_ROWS]
         embeddings = np.empty((len(rows), self._upper.width), np.float32)
-        for part in self._upper.parts(rows, self._recipe.excerpt, material.seed):
+        for part in self._upper.parts(rows, material.seed):
             embeddings[part.places] = self._upper.embed(part).cpu().numpy()
         features = material.corpus.features[np.ix_(rows, fit.columns)]
         install(
@@ -163,7 +159,7 @@ class Tuner:
         rng = np.random.default_rng([material.seed, step, 1])
         torch.manual_seed(seed := int(rng.integers(2**32)))
         self._upper.use(fit.branch, True, int(rng.integers(recipe.adapter_drop + 1)))
-        for part in self._upper.parts(batch, recipe.excerpt, seed):
+        for part in self._upper.parts(batch, seed):
             truth = torch.from_numpy(material.targets[batch[part.places]]).to(self._upper.device)
             loss = cross_entropy(self._forward(fit, batch, part), truth, reduction="sum")
             (loss / len(batch)).backward()
@@ -183,8 +179,7 @@ class Tuner:
         if len(truth):
             f1 = float(f1_score(truth, logits.argmax(1), average="macro", zero_division=0))
             loss = float(cross_entropy(logits, torch.from_numpy(truth)))
-        quality = (-loss, f1) if self._recipe.stop_on_loss else (f1, -loss)
-        if quality >= standing.best_quality:
+        if (quality := (f1, -loss)) >= standing.best_quality:
             standing.best_step, standing.best_quality = standing.step, quality
             standing.best_weights = copy.deepcopy(fit.branch.state_dict())
             standing.best_logits = logits

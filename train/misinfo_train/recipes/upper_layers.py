@@ -62,13 +62,13 @@ class UpperLayers:
         self._model.train(training)
         branch.train(training)
 
-    def parts(self, rows: Ints, excerpt: int = 0, seed: int = 0) -> Iterator[Part]:
-        """With an `excerpt`, a longer row is read for that many windows from a random one on."""
+    def parts(self, rows: Ints, seed: int | None = None) -> Iterator[Part]:
+        """With a seed, each row is read for one window: that of a token drawn at random."""
         counts, starts, sizes = self._counts[rows], self._starts[rows], self._windows.sizes[rows]
-        if excerpt:
-            skipped = np.random.default_rng(seed).integers(np.maximum(counts - excerpt, 0) + 1)
-            counts, starts = np.minimum(counts, excerpt), starts + skipped * WINDOW
-            sizes = np.minimum(sizes - skipped * WINDOW, excerpt * WINDOW)
+        if seed is not None:
+            skipped = np.random.default_rng(seed).integers(sizes) // WINDOW * WINDOW
+            counts, starts = np.ones_like(counts), starts + skipped
+            sizes = np.minimum(sizes - skipped, WINDOW)
         order = np.argsort(-sizes, kind="stable")
         while len(order):
             room = _STEP_TOKENS[self.device] // min(sizes[order[0]], WINDOW)  # windows
