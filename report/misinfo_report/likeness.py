@@ -87,7 +87,7 @@ def _assign(
         for band in range(_BANDS):
             other = index[band, bands[n, band] % capacity]
             if known_bands[other, band] == bands[n, band] and other != group:
-                alike = np.count_nonzero(known[other] == signatures[n])
+                alike = int(np.count_nonzero(known[other] == signatures[n]))
                 if alike > best:
                     group, best = other, alike
         if group == NO_GROUP:

@@ -32,8 +32,8 @@ def locate(table: FeatureTable, texts: Sequence[str], columns: ArrayLike) -> lis
     read = [text.strip()[:MAX_CHARACTERS] for text in folded]
     _, traces = scan_texts(read, table.arrays, table.buckets, traced)
     counts = traces[..., 0]
-    spans = traces[..., 1:].reshape(*counts.shape, MAX_SPANS, 2)
-    spans = spans[np.arange(MAX_SPANS) < counts[..., None]].astype(np.int64)
+    slots = traces[..., 1:].reshape(*counts.shape, MAX_SPANS, 2)
+    spans = slots[np.arange(MAX_SPANS) < counts[..., None]].astype(np.int64)
 
     width, bounds = traced.shape[1], [0, *accumulate(counts.ravel().tolist())]
     for n, (original, whole, part) in enumerate(zip(texts, folded, read, strict=True)):

@@ -89,7 +89,7 @@ def _essences(texts: Text, bounds: Ints, character_kinds: Kinds) -> Essences:
     return kept, ends, has_words
 
 
-@njit(_nrt=False)
+@njit()
 def _keep(text: Text, kinds: Kinds, part: int, kept: Text) -> int:
     """Copy that part of the text, and return its length."""
     count = at = 0
@@ -114,12 +114,12 @@ def _keep(text: Text, kinds: Kinds, part: int, kept: Text) -> int:
     return count if says_something else 0
 
 
-@njit(_nrt=False)
+@njit()
 def _opens_mention(kinds: Kinds, at: int, last: int) -> bool:
     return at + 1 < last and not (at > 0 and is_alphanumeric(kinds[at - 1]))
 
 
-@njit(_nrt=False)
+@njit()
 def _mention_end(text: Text, kinds: Kinds, at: int, last: int) -> int:
     """Past "@name", "@name@host.example" or "@name.example", and a comma or colon after it."""
     while at < last and (

@@ -77,7 +77,7 @@ def add_cues(tokens: Tokens, arrays: Arrays, row: Row, trace: Trace) -> None:
         place += 1
 
 
-@njit(_nrt=False)
+@njit()
 def _add(
     row: Row,
     trace: Trace,

@@ -11,7 +11,7 @@ MAX_SPANS = 8
 UNTRACED = -1  # in place of the count
 
 
-@njit(_nrt=False)  # counting references to the arrays would cost more than the sum
+@njit()
 def tally(row: Row, trace: Trace, column: int, amount: float, start: int, end: int) -> None:
     """An amount of 0 prolongs the last span. A negative one takes back a span with that start."""
     row[column] += amount
@@ -32,7 +32,7 @@ def tally(row: Row, trace: Trace, column: int, amount: float, start: int, end: i
                 return
 
 
-@njit(_nrt=False)
+@njit()
 def merge_spans(noted: NDArray[np.int32], merged: NDArray[np.int32]) -> None:
     """Copy a row of a trace into a zeroed one: in order, and with touching spans as one."""
     for last in range(3, 2 * noted[0], 2):
