@@ -23,7 +23,7 @@ from misinfo_train.corpus import Corpus
 from misinfo_train.recipes import adapter_model
 from misinfo_train.recipes.catalogue import recipe_for
 from misinfo_train.recipes.frozen_linear import prepare_frozen_weights
-from misinfo_train.recipes.learner import Material
+from misinfo_train.recipes.learner import Material, Unlabelled
 from misinfo_train.recipes.ridge import Problem
 from misinfo_train.recipes.tuning import Tuning
 from misinfo_train.recipes.upper_layers import UpperLayers
@@ -42,13 +42,13 @@ def _in_fp32(monkeypatch):
     monkeypatch.setattr(frozen, "hardware", lambda: REFERENCE)
 
 
-def prepare(folder, name, few_shot):
+def prepare(folder, name, few_shot, unlabelled=()):
     recipe = recipe_for(name, few_shot, 4, len(SEEN))
     if isinstance(recipe, Tuning):
         recipe = replace(recipe, epochs=6, batch_size=8, learning_rate=5e-3)
     backbone = Backbone.resolve(str(folder))
     tokenizer = Tokenizer(adapter_model.tokenizer_definition(backbone, recipe.design.prompted))
-    corpus = Corpus.of(POSTS, tokenizer, current_table(), recipe.design.windows)
+    corpus = Corpus.of([*POSTS, *unlabelled], tokenizer, current_table(), recipe.design.windows)
     groups = np.arange(len(POSTS))
     return recipe, Material(backbone, corpus, TARGETS, groups, 2, 0, progress_bars())
 
@@ -177,3 +177,16 @@ def test_a_prepared_frozen_product_has_the_plain_ones_gradient():
         found.append((y, *torch.autograd.grad(y.square().sum(), x)))
         prepare_frozen_weights(model, torch.float32)
     torch.testing.assert_close(*found)
+
+
+@pytest.mark.parametrize("few_shot", [True, False])
+def test_unlabelled_posts_on_another_topic_stop_being_flagged(tiny_backbone, few_shot):
+    # They have the planted word, so a model that has seen nothing like them flags them.
+    chatter = [f"{'the ' * 6}{n} {7 * n} {n % 7}{'?!' * 9}" for n in range(100, 160)]
+    recipe, material = prepare(tiny_backbone, "best", few_shot, chatter)
+    learner = recipe.learner(without_features(material))
+    stream, fresh = np.split(len(POSTS) + np.arange(60), [40])
+    fits = [learner.fit(SEEN, None, s) for s in (None, Unlabelled(stream, np.array([False, True])))]
+    before, after = (learner.logits(fit, fresh).argmax(1).mean() for fit in fits)
+    assert after < 0.2 < 0.5 < before
+    assert np.mean(learner.logits(fits[1], UNSEEN).argmax(1) == TARGETS[UNSEEN]) > 0.8

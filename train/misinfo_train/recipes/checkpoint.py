@@ -30,9 +30,9 @@ class Checkpoint:
         self._path, self._model, self._optimiser = path, model, optimiser
         self._saved_at = time.monotonic()
 
-    def restore(self) -> Standing | None:
+    def restore(self) -> Standing:
         if self._path is None or not self._path.exists():
-            return None
+            return Standing()
         stored = torch.load(self._path, weights_only=True)
         self._model.load_state_dict(stored["model"])
         self._optimiser.load_state_dict(stored["optimiser"])

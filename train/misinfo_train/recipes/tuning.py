@@ -17,7 +17,8 @@ from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import Ints
 from misinfo_train.recipes.checkpoint import Checkpoint, Standing
 from misinfo_train.recipes.learner import Fit, Material, Unlabelled, fit_scale
-from misinfo_train.recipes.ridge import Problem, install
+from misinfo_train.recipes.ridge import Problem, inputs, install
+from misinfo_train.recipes.unlabelled import any_negative, off_topic
 from misinfo_train.recipes.upper_layers import Part, UpperLayers
 from misinfo_train.recipes.wording import add_wording, wording_logits
 from misinfo_train.selection import select_features
@@ -47,7 +48,10 @@ class Tuning:
     """Each step skips the adapters of up to this many first layers."""
     validation_share: float
     folds: int = 5
-    reads_stream: bool = False
+
+    @property
+    def reads_stream(self) -> bool:
+        return self.start_as_probe
 
     def learner(self, material: Material) -> "Tuner":
         return Tuner(self, material)
@@ -69,7 +73,12 @@ class Tuner:
             kept, aside = set_aside(material.targets[rows], material.groups[rows], count, rng)
             rows, validation = rows[kept], rows[aside]
         fit = self._untrained(rows, validation)
-        logits = self._train(fit)
+        taught, wanted = rows, np.eye(material.labels, dtype=np.float32)[material.targets[rows]]
+        if recipe.start_as_probe and len(apart := self._start_as_probe(fit, stream)):
+            assert stream is not None
+            taught = np.append(rows, apart)
+            wanted = np.vstack([wanted, np.tile(any_negative(stream.positive), (len(apart), 1))])
+        logits = self._train(fit, taught, wanted)
         if fit.branch.wording is not None and len(validation):
             logits = add_wording(fit, material, logits)
         fit.validation_logits[:] = logits
@@ -104,43 +113,52 @@ class Tuner:
         return Fit(branch.to(self._upper.device), columns, shares, rows, validation, logits)
 
     @torch.no_grad()
-    def _start_as_probe(self, fit: Fit) -> None:
-        """With silent adapters, an even gate and an identity in `dense`, it is all but linear."""
+    def _start_as_probe(self, fit: Fit, stream: Unlabelled | None) -> Ints:
+        """With silent adapters, an even gate and an identity in `dense`, it is all but linear.
+
+        Gives the stream's posts that are off the rows' topic, but never more than half as many.
+        """
         head, material = fit.branch.head, self._material
+
+        def read(rows: Ints) -> tuple[Floats, Floats]:
+            embeddings = np.empty((len(rows), self._upper.width), np.float32)
+            for part in self._upper.parts(rows, material.seed):
+                embeddings[part.places] = self._upper.embed(part).cpu().numpy()
+            return embeddings, material.corpus.features[np.ix_(rows, fit.columns)]
+
         for name, parameter in fit.branch.named_parameters():
             if ".up." in name or name.startswith(("head.gate.", "head.dense.")):
                 parameter.zero_()
         head.get_parameter("dense.weight").fill_diagonal_(1)
         self._upper.use(fit.branch, training=False)
         rows = np.random.default_rng(material.seed).permutation(fit.fitted)[:_PROBE_ROWS]
-        embeddings = np.empty((len(rows), self._upper.width), np.float32)
-        for part in self._upper.parts(rows, material.seed):
-            embeddings[part.places] = self._upper.embed(part).cpu().numpy()
-        features = material.corpus.features[np.ix_(rows, fit.columns)]
-        install(
-            head, Problem.of(head, embeddings, features, material.targets[rows], fit.shares).solve()
-        )
+        problem = Problem.of(head, *read(rows), material.targets[rows], fit.shares)
+        install(head, problem.solve())
+        if stream is None:
+            return rows[:0]
+        apart = off_topic(problem.x, inputs(head, *read(stream.rows)))
+        return stream.rows[apart][: len(fit.fitted) // 2]
 
-    def _train(self, fit: Fit) -> Floats:
-        """Leaves the best epoch's weights in the branch, and gives their validation logits."""
+    def _train(self, fit: Fit, rows: Ints, wanted: Floats) -> Floats:
+        """Leaves the best epoch's weights in the branch, and gives their validation logits.
+
+        wanted: [rows, labels], the probabilities to learn.
+        """
         recipe, progress, branch = self._recipe, self._material.progress, fit.branch
-        per_epoch = math.ceil(len(fit.fitted) / recipe.batch_size)
+        per_epoch = math.ceil(len(rows) / recipe.batch_size)
         steps, patience = recipe.epochs * per_epoch, recipe.patience * per_epoch
         groups = [{"params": part.parameters()} for part in (branch.adapters, branch.head)]
         optimiser = torch.optim.Adam(groups, fused=True)
-        checkpoint = Checkpoint(self._checkpoint_path(fit), branch, optimiser)
-        if (standing := checkpoint.restore()) is None:
-            standing = Standing()
-            if recipe.start_as_probe:
-                self._start_as_probe(fit)
+        checkpoint = Checkpoint(self._checkpoint_path(fit, rows, wanted), branch, optimiser)
+        standing = checkpoint.restore()
         bar = progress.add_task("tuning adapters", total=steps, completed=standing.step)
         while standing.step < min(steps, standing.best_step + patience):
             # Each epoch and step has a seed of its own, so that a run can be taken up anywhere.
             epoch, taken = divmod(standing.step, per_epoch)
-            order = np.random.default_rng([self._material.seed, epoch]).permutation(fit.fitted)
+            order = np.random.default_rng([self._material.seed, epoch]).permutation(len(rows))
             for batch in np.array_split(order, per_epoch)[taken:]:
                 checkpoint.save_if_due(standing)
-                self._step(fit, optimiser, batch, standing.step, steps)
+                self._step(fit, optimiser, rows[batch], wanted[batch], standing.step, steps)
                 standing.step += 1
                 progress.advance(bar)
             f1 = self._validate(fit, standing)
@@ -153,14 +171,20 @@ class Tuner:
         return standing.best_logits.numpy()
 
     def _step(
-        self, fit: Fit, optimiser: torch.optim.Optimizer, batch: Ints, step: int, steps: int
+        self,
+        fit: Fit,
+        optimiser: torch.optim.Optimizer,
+        batch: Ints,
+        wanted: Floats,
+        step: int,
+        steps: int,
     ) -> None:
         recipe, material = self._recipe, self._material
         rng = np.random.default_rng([material.seed, step, 1])
         torch.manual_seed(seed := int(rng.integers(2**32)))
         self._upper.use(fit.branch, True, int(rng.integers(recipe.adapter_drop + 1)))
         for part in self._upper.parts(batch, seed):
-            truth = torch.from_numpy(material.targets[batch[part.places]]).to(self._upper.device)
+            truth = torch.from_numpy(wanted[part.places]).to(self._upper.device)
             loss = cross_entropy(self._forward(fit, batch, part), truth, reduction="sum")
             (loss / len(batch)).backward()
         nn.utils.clip_grad_norm_(fit.branch.parameters(), 1.0)
@@ -191,12 +215,12 @@ class Tuner:
         logits: Tensor = fit.branch.head(self._upper.embed(part), on_device)
         return logits
 
-    def _checkpoint_path(self, fit: Fit) -> Path | None:
+    def _checkpoint_path(self, fit: Fit, rows: Ints, wanted: Floats) -> Path | None:
         material = self._material
         if material.keep is None:
             return None
-        used = np.concatenate([fit.fitted, fit.validation])
+        used = np.append(rows, fit.validation)
         windows, features = material.corpus.windows[used], material.corpus.features[used]
-        rows = (len(fit.fitted), windows.ids, windows.sizes, features, material.targets[used])
+        data = (windows.ids, windows.sizes, features, wanted, material.targets[fit.validation])
         run = (self._recipe, material.backbone, material.seed, self._upper.device)
-        return material.keep / f"{digest(*run, *rows)}.checkpoint"
+        return material.keep / f"{digest(*run, *data)}.checkpoint"

@@ -1,4 +1,4 @@
-"""What a stream's unlabelled posts add to a few labels.
+"""What a stream's unlabelled posts add to the labels.
 
 Nothing is assumed of the stream's class shares. It is taken for one of three kinds, by its likeness
 to the shots: largely off their topic, on it with hardly a positive, or a mixture of the classes.
@@ -18,6 +18,7 @@ _OFF_TOPIC_SHARE = 0.15
 _OFF_TOPIC_WORTH = 0.5
 """Of the shots' weight, were the whole stream off the topic."""
 _NOVELTY_PENALTY = 0.05
+_COMPARED_ROWS = 300
 _MIXTURE_SHARE = 0.1
 _RARE_WORTH = 0.15
 """Of the shots' weight, were there no positive in the stream."""
@@ -29,12 +30,10 @@ _SHARPNESS, _ROUNDS = 1.5, 4
 def solve_with_stream(problem: Problem, stream: Floats, positive: Mask) -> Solution:
     if len(stream) < _FEWEST:
         return problem.solve()
-    shots, negative = len(problem.x), (~positive / np.sum(~positive)).astype(np.float32)
-    off_topic = _unlike_any_shot(problem.x, stream)
-    # About one post in as many as there are shots is unlike them all by chance.
-    if (share := off_topic.mean() - 2 / (shots + 1)) > _OFF_TOPIC_SHARE:
-        worth = _OFF_TOPIC_WORTH * share * shots
-        return problem.with_rows(stream[off_topic], negative, worth).solve()
+    shots, negative = len(problem.x), any_negative(positive)
+    if (apart := off_topic(problem.x, stream)).any():
+        worth = _OFF_TOPIC_WORTH * apart.mean() * shots
+        return problem.with_rows(stream[apart], negative, worth).solve()
     is_positive = problem.y[:, positive].any(1)
     share = _positive_share(problem.x[is_positive], problem.x[~is_positive], stream)
     if share < _MIXTURE_SHARE:
@@ -43,6 +42,19 @@ def solve_with_stream(problem: Problem, stream: Floats, positive: Mask) -> Solut
         # The stream turns the boundary, which still passes midway between the shots' classes.
         return Solution(slopes, -slopes @ np.average(problem.x, 0, problem.weights))
     return _self_trained(problem, stream)
+
+
+def any_negative(positive: Mask) -> Floats:
+    """[labels]: the target of a post that is not to be flagged."""
+    return np.asarray(~positive / np.sum(~positive), np.float32)
+
+
+def off_topic(shots: Floats, stream: Floats) -> Mask:
+    """The posts that are unlike every labelled one, if those are a real share of the stream."""
+    unlike = _unlike_any_shot(shots[:: 1 + len(shots) // _COMPARED_ROWS], stream)
+    # About one post in as many as there are shots is unlike them all by chance.
+    is_real = len(stream) >= _FEWEST and unlike.mean() - 2 / (len(shots) + 1) > _OFF_TOPIC_SHARE
+    return unlike & bool(is_real)
 
 
 def _unlike_any_shot(shots: Floats, stream: Floats) -> Mask:
