@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from misinfo_train.cli import main
+from misinfo_train.comparison.ngram import NgramModel
 from tests.backbones import EXAMPLE
 
 TOPICS = {"True": "rain cloud storm", "FALSE": "goal match team", "=Other()": "vote law senate"}
@@ -124,6 +125,15 @@ def test_networks_and_recipes_run_on_a_backbone_and_repeat_from_the_seed(crossva
     assert sum(row["fewshot"] == row["label"] for row in first) > 25
     assert crossval(f"{line} --overwrite")[0] == 0
     assert predictions() == first
+
+
+def test_an_interrupt_keeps_the_figures_of_the_models_that_finished(crossval, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(NgramModel, "predict", interrupt)
+    status, out, _ = crossval(f"articles.csv {QUICK}")
+    assert (status, f1_by_model(out)) == (130, {"majority": 16.7})
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import typer
 
 from misinfo_model.options import GroupColumn, IdColumn, LabelColumn, TextColumn, TitleColumn
 from misinfo_model.records import Columns
-from misinfo_model.terminal import SOME_UNREADABLE, notes, results
+from misinfo_model.terminal import SOME_UNREADABLE, notes
 from misinfo_train.comparison.entries import entries_for
 from misinfo_train.comparison.settings import DEFAULT_OUT, PAPER_BACKBONE, Settings
 from misinfo_train.inputs import Inputs
@@ -99,8 +99,7 @@ def crossval(
 
     from misinfo_train.comparison.crossval import compare
 
-    for line in compare(settings, inputs):
-        results.print(line)
+    compare(settings, inputs)
     if not model:
         notes.print(_MORE)
     if inputs.unreadable:

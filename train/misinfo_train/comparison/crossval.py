@@ -1,13 +1,14 @@
 """Runs each entry over the same folds, and over the test rows."""
 
 import time
+from bisect import insort
 from collections.abc import Iterator
 
 import numpy as np
 from rich.progress import Progress
 
 from misinfo_model.errors import InputError
-from misinfo_model.terminal import progress_bars
+from misinfo_model.terminal import progress_bars, results
 from misinfo_model.whole_file import check_destination, whole_file
 from misinfo_train.comparison.contenders import Contenders
 from misinfo_train.comparison.dataset import Dataset
@@ -17,27 +18,31 @@ from misinfo_train.comparison.settings import DEFAULT_OUT, Settings
 from misinfo_train.inputs import Inputs
 
 
-def compare(settings: Settings, inputs: Inputs) -> Iterator[str]:
-    """The lines of the report."""
+def compare(settings: Settings, inputs: Inputs) -> None:
     out = settings.out or DEFAULT_OUT
     if settings.test:
         if out.resolve() in (settings.data.resolve(), settings.test.resolve()):
             raise InputError(f"{out} is one of the files to read: name another with --out")
         check_destination(out, settings.overwrite)
     data = Dataset.read(settings, inputs)
-    with progress_bars() as progress:
-        # The folds alone decide the order: the test rows choose nothing.
-        ranked = sorted(run_entries(settings, data, progress), key=lambda result: -result.mean_f1)
-    yield from _description(data)
-    yield from table(ranked, data.test_targets)
+    ranked: list[Result] = []
+    try:
+        with progress_bars() as progress:
+            for result in _run_entries(settings, data, progress):
+                # The folds alone decide the order: the test rows choose nothing.
+                insort(ranked, result, key=lambda each: -each.mean_f1)
+    finally:  # a failure or Ctrl-C keeps the figures of the models that had finished
+        if ranked:
+            results.print("\n".join([*_description(data), *table(ranked, data.test_targets)]))
     if data.test:
         labels = {each.entry.name: [data.labels[n] for n in each.test] for each in ranked}
         with whole_file(out, settings.overwrite) as file:
             file.write(predictions_csv(data.test, labels))
-        yield f"\nWrote {out}: {len(data.test.rows):,} predictions by {ranked[0].entry.name}."
+        best = ranked[0].entry.name
+        results.print(f"\nWrote {out}: {len(data.test.rows):,} predictions by {best}.")
 
 
-def run_entries(settings: Settings, data: Dataset, progress: Progress) -> Iterator[Result]:
+def _run_entries(settings: Settings, data: Dataset, progress: Progress) -> Iterator[Result]:
     texts = data.texts
     contenders = Contenders(settings, texts, data.targets, data.groups, progress)
     rows, test_rows = np.split(np.arange(len(texts)), [len(data.rows)])
