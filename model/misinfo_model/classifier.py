@@ -33,7 +33,7 @@ _GOLDEN_TOLERANCE = {"fp32": 1e-3, "fp16": 0.05, "bf16": 0.05}
 
 
 class Classifier:
-    """One or several tasks. `prepare`, `run` and `decide` may each have a thread of their own."""
+    """One or several tasks. Any threads may `prepare` and `decide` while one calls `run`."""
 
     def __init__(
         self,

@@ -11,6 +11,7 @@ from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.folder.model import Model
 from misinfo_model.folder.storage import CARD, check_destination, read_model, write_model
 from misinfo_model.prepared import Floats
+from misinfo_model.records import Sample
 from misinfo_model.terminal import note_unused, progress_bars
 from misinfo_model.text.tokens import Tokenizer
 from misinfo_train.cascade.account import standing
@@ -39,7 +40,8 @@ def add_cascade(order: Order, inputs: Inputs) -> list[str]:
     """Writes the folder, and returns the lines that describe its cascade."""
     model = read_model(order.model)
     check_destination(order.out, order.overwrite)
-    posts = Posts.divide(inputs.texts(order.posts), model, order.limit, order.seed)
+    texts = inputs.texts(order.posts, Sample(order.limit, order.seed))
+    posts = Posts.divide(texts, model, order.limit, order.seed)
     note_unused(order.posts, posts.left_out)
     classifier = Classifier.load(
         order.model, engine=order.engine, precision=order.precision, cascade=False, reasons=False

@@ -37,7 +37,10 @@ class Posts:
 
     @classmethod
     def divide(cls, texts: Sequence[str], model: Model, limit: int, seed: int) -> Self:
-        """Up to half are held out, from those that the model has not seen: it knows the others."""
+        """Up to half are held out, from those that the model has not seen: it knows the others.
+
+        `texts` are a sample of at most `limit`.
+        """
         firsts: dict[int, str] = {}
         skipped = 0
         for start in range(0, len(texts), _SLICE):
@@ -48,18 +51,14 @@ class Posts:
             for text, identity, skip in zip(part, text_hashes(part), is_skipped, strict=True):
                 if not skip:
                     firsts.setdefault(int(identity), text)
-        chosen = np.random.default_rng(seed).permutation(np.fromiter(firsts, np.int64))[:limit]
+        chosen = np.random.default_rng(seed).permutation(np.fromiter(firsts, np.int64))
         unseen = chosen[~np.isin(chosen, model.seen)][: len(chosen) // 2]
-        left_out = {
-            "blank or foreign": skipped,
-            "copies": len(texts) - skipped - len(firsts),
-            "beyond --limit": len(firsts) - len(chosen),
-        }
+        left_out = {"blank or foreign": skipped, "copies": len(texts) - skipped - len(firsts)}
         posts = cls(
             fitted=[firsts[n] for n in chosen[~np.isin(chosen, unseen)].tolist()],
             held_out=[firsts[n] for n in unseen.tolist()],
             left_out={reason: count for reason, count in left_out.items() if count},
-            is_limited=len(firsts) > limit,
+            is_limited=len(texts) == limit,
         )
         if len(unseen) < FEWEST_FLAGS:
             raise InputError(

@@ -7,7 +7,7 @@ import typer
 
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.options import Engine, Precision, TextColumn, TitleColumn
-from misinfo_model.records import Columns
+from misinfo_model.records import Columns, LayoutName
 from misinfo_model.terminal import SOME_UNREADABLE, results
 from misinfo_train.cli.fit import Overwrite
 from misinfo_train.inputs import Inputs
@@ -25,13 +25,14 @@ def cascade(
     overwrite: Overwrite = False,
     engine: Engine = EngineChoice.AUTO,
     precision: Precision = PrecisionChoice.AUTO,
+    layout: Annotated[LayoutName, typer.Option(help="The shape of a record.")] = LayoutName.PLAIN,
     text_column: TextColumn = None,
     title_column: TitleColumn = None,
 ) -> None:
     """Add a cheap first stage that settles the clear posts, and passes the rest to the model."""
     from misinfo_train.cascade.job import Order, add_cascade
 
-    inputs = Inputs(Columns(text_column, title_column))
+    inputs = Inputs(Columns(text_column, title_column), layout)
     order = Order(posts, model, out, overwrite, limit, seed, engine, precision)
     results.print("\n".join(add_cascade(order, inputs)))
     results.print(f"\nWrote {out}.")
