@@ -1,5 +1,7 @@
 """The torch engine as plain calls: on a CPU, and on a GPU that has no flash attention."""
 
+import os
+
 import torch
 
 from misinfo_model.engines.engine import Engine, EngineSpec
@@ -8,10 +10,14 @@ from misinfo_model.network.attention import GroupedAttention
 from misinfo_model.network.fused import Network
 from misinfo_model.prepared import Floats
 
+# Each packed batch has a new shape, and by default both keep kernels for 1,024: some 500 MB.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "64")
+
 
 class EagerEngine(Engine):
     def __init__(self, spec: EngineSpec, network: Network) -> None:
-        super().__init__(spec, [branch.labels for branch in network.branches])
+        super().__init__(spec, [branch.outputs for branch in network.branches])
         self._network = network
 
     @torch.inference_mode()

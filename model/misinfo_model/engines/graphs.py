@@ -89,7 +89,7 @@ class GraphEngine(Engine):
 
     @torch.no_grad()
     def __init__(self, spec: EngineSpec, network: Network) -> None:
-        super().__init__(spec, [branch.labels for branch in network.branches])
+        super().__init__(spec, [branch.outputs for branch in network.branches])
         self._network = network  # the graphs point into its weights
         compile_layers(network)
         features = sum(branch.features for branch in network.branches)

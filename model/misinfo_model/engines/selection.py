@@ -51,6 +51,7 @@ def start(
     labels: list[int],
     identity: str,
     build: Callable[[str, torch.dtype], Network],
+    scales: bytes | None = None,
 ) -> Engine:
     """`build` makes the network for a device and a type, and `identity` names its weights."""
     dtype = DTYPES[spec.precision]
