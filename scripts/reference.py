@@ -55,6 +55,7 @@ MANIFEST = {
     "features": "The selected features.",
     "citable": "Those that go with the positive labels beyond chance. Only they become reasons.",
     "golden": "What the fp32 network gave some built-in texts. Checked before it serves.",
+    "fidelity": "The 8-bit precisions that have passed `export`'s gate, and on what.",
     "files": "The SHA-256 of the folder's other files.",
 }
 

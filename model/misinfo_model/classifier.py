@@ -13,6 +13,7 @@ from misinfo_model.cascade.first_stage import FirstStage
 from misinfo_model.decision import judge
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.engines.engine import EngineSpec
+from misinfo_model.engines.fidelity import check_passed
 from misinfo_model.engines.selection import choose
 from misinfo_model.errors import InputError, MisinfoError
 from misinfo_model.folder.model import Model
@@ -29,7 +30,7 @@ _log = logging.getLogger(__name__)
 
 _SLICE = 1024
 """Texts that `score` prepares at a time, which bounds its memory."""
-_GOLDEN_TOLERANCE = {"fp32": 1e-3, "fp16": 0.05, "bf16": 0.05}
+_GOLDEN_TOLERANCE = {"fp32": 1e-3, "fp16": 0.05, "bf16": 0.05, "int8": 0.1, "fp8": 0.1}
 
 
 class Classifier:
@@ -82,10 +83,12 @@ class Classifier:
         """Load model folders, check their hashes and golden scores, and so warm the engine."""
         models = [read_model(Path(folder)) for folder in folders]
         spec = choose(EngineChoice(engine), PrecisionChoice(precision))
+        for model, task in zip(models, _tasks(models, thresholds or {}), strict=True):
+            check_passed(spec.precision, task, model.manifest.fidelity, model.weights)
         classifier = cls(
             models, spec, thresholds, cache=cache, cascade=cascade, audit=audit, reasons=reasons
         )
-        classifier._check_golden_scores()
+        classifier.check_golden_scores()
         _log.info("scoring with %s", spec)
         return classifier
 
@@ -166,7 +169,7 @@ class Classifier:
     def decide(self, prepared: Prepared, outputs: Outputs) -> list[Judgement]:
         return judge(self.tasks, self._citers, prepared, outputs)
 
-    def _check_golden_scores(self) -> None:
+    def check_golden_scores(self) -> None:
         for model in self._models:
             golden, task = model.manifest.golden, model.manifest.task
             found = self.run(self.prepare([entry.text for entry in golden], skip=False))[task]

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from misinfo_model.engines.engine import Engine, EngineSpec
+from misinfo_model.engines.fidelity import GATED
 from misinfo_model.engines.selection import start
 from misinfo_model.folder.model import Model
 from misinfo_model.network.ablation import ablation_width
@@ -19,6 +20,9 @@ from misinfo_model.prepared import Floats, Keys, Mask
 from misinfo_model.repeats import Repeats
 from misinfo_model.text.tokens import Tokenizer
 from misinfo_model.text.windows import Windows
+
+_Kind = tuple[Backbone, bytes | None]
+"""Models of one kind can share an encoder."""
 
 
 def only(windows: Windows, wanted: Mask) -> Windows:
@@ -51,32 +55,38 @@ class Group:
 def start_groups(
     models: Sequence[Model], spec: EngineSpec, capacity: int, reasons: bool
 ) -> list[Group]:
-    members: dict[tuple[Backbone, str, int], list[int]] = {}
+    def kind(model: Model) -> _Kind:
+        # In 8 bits, a model has passed its gate with its own scales only.
+        return model.manifest.backbone, model.scales if spec.precision in GATED else None
+
+    members: dict[tuple[_Kind, str, int], list[int]] = {}
     for index, model in enumerate(models):
-        key = (model.manifest.backbone, model.tokenizer, model.manifest.design.windows)
+        key = (kind(model), model.tokenizer, model.manifest.design.windows)
         members.setdefault(key, []).append(index)
-    load_once = cache(Encoder.load)
+
+    @cache
+    def shared_encoder(wanted: _Kind, device: str, dtype: torch.dtype) -> Encoder:
+        kin = [model for model in models if kind(model) == wanted]
+        source = next((model for model in kin if model.bundle), kin[0]).backbone
+        return Encoder.load(source, max(m.manifest.design.depth for m in kin), device, dtype)
 
     def network(sharing: list[Model], device: str, dtype: torch.dtype) -> Network:
-        kin = [m for m in models if m.manifest.backbone == sharing[0].manifest.backbone]
-        source = next((model for model in kin if model.bundle), kin[0]).backbone
-        encoder = load_once(source, max(m.manifest.design.depth for m in kin), device, dtype)
+        encoder = shared_encoder(kind(sharing[0]), device, dtype)
         branches = [model.branch(encoder.shape.hidden_size) for model in sharing]
         if reasons:
             for model, branch in zip(sharing, branches, strict=True):
                 model.add_ablation(branch, model.feature_columns)
-                branch.labels, branch.ablation.width = branch.outputs, 0  # TEMP
         return Network(encoder, branches)
 
     groups = []
-    for (_, tokenizer, windows), indices in members.items():
+    for ((_, scales), tokenizer, windows), indices in members.items():
         sharing = [models[index] for index in indices]
         widths = [
             len(model.manifest.labels) + reasons * ablation_width(len(model.citable))
             for model in sharing
         ]
         identity = " ".join([*(model.network_id for model in sharing), f"{reasons=}"])
-        engine = start(spec, widths, identity, partial(network, sharing))
+        engine = start(spec, widths, identity, partial(network, sharing), scales)
         groups.append(
             Group(indices, widths, Tokenizer(tokenizer), windows, engine, Repeats(capacity))
         )

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import msgspec
 
+from misinfo_model.engines.fidelity import Fidelity
 from misinfo_model.judgement import TASK_NAME
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.network.design import Design
@@ -43,6 +44,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     citable: tuple[str, ...] = ()
     """The features that go with the positive labels beyond chance. Only these become reasons."""
     golden: Annotated[tuple[Golden, ...], msgspec.Meta(min_length=1)]
+    fidelity: tuple[Fidelity, ...] = ()
+    """The 8-bit precisions that have passed `export`'s gate."""
     files: dict[str, str] = {}
     """SHA-256, by file name."""
 

@@ -46,6 +46,8 @@ class Model:
     bundle: Path | None = None
     """The folder with the backbone's files, if they travel with the model."""
     cascade: Cascade | None = None
+    scales: bytes | None = None
+    """Safetensors: the activations' statistics, which the 8-bit precisions need."""
 
     @property
     def backbone(self) -> Backbone:

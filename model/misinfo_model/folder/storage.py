@@ -25,6 +25,8 @@ _TOKENIZER = "tokenizer.json"
 _FEATURES = "features.safetensors"
 _SEEN = "seen.safetensors"
 _CASCADE = "cascade.safetensors"
+_SCALES = "scales.safetensors"
+_OPTIONAL = (_CASCADE, _SCALES)
 _HASHED = (_WEIGHTS, _TOKENIZER, _FEATURES, _SEEN)
 _BUNDLED = tuple(f"{BUNDLE}/{name}" for name in (backbone.CONFIG, backbone.WEIGHTS))
 
@@ -61,8 +63,8 @@ def read_model(folder: Path) -> Model:
     try:
         manifest = _read_manifest(folder)
         bundled = _BUNDLED if manifest.files.keys() & _BUNDLED else ()
-        cascaded = {_CASCADE} & manifest.files.keys()
-        for name in (*_HASHED, *cascaded, *bundled):
+        optional = [name for name in _OPTIONAL if name in manifest.files]
+        for name in (*_HASHED, *optional, *bundled):
             if _sha256(folder / name) != manifest.files.get(name):
                 raise InputError(
                     f"{folder / name} does not match its hash in the manifest: "
@@ -75,7 +77,8 @@ def read_model(folder: Path) -> Model:
             FeatureTable.load(folder / _FEATURES),
             safetensors.numpy.load_file(folder / _SEEN)["hashes"],
             folder.resolve() / BUNDLE if bundled else None,
-            Cascade.from_bytes((folder / _CASCADE).read_bytes()) if cascaded else None,
+            Cascade.from_bytes((folder / _CASCADE).read_bytes()) if _CASCADE in optional else None,
+            (folder / _SCALES).read_bytes() if _SCALES in optional else None,
         )
     except OSError as error:
         raise InputError(
@@ -102,9 +105,8 @@ def check_destination(folder: Path, overwrite: bool) -> None:
         present |= {f"{BUNDLE}/{path.name}" for path in folder.glob(f"{BUNDLE}/*")}
     if os.path.ismount(folder) or folder.resolve() == Path.cwd():
         raise InputError(f"{folder} itself cannot be replaced: give --out a folder inside it")
-    if present and (
-        MANIFEST not in present or present - {MANIFEST, CARD, BUNDLE, _CASCADE, *_HASHED, *_BUNDLED}
-    ):
+    parts = {MANIFEST, CARD, BUNDLE, *_HASHED, *_OPTIONAL, *_BUNDLED}
+    if present and (MANIFEST not in present or present - parts):
         raise InputError(f"{folder} holds files that are no part of a model: choose another --out")
     if present and not overwrite:
         raise InputError(f"{folder} already holds a model: choose another --out, or --overwrite")
@@ -129,15 +131,16 @@ def write_model(model: Model, card: str, folder: Path, overwrite: bool = False) 
         (draft / _TOKENIZER).write_bytes(model.tokenizer.encode())
         (draft / _SEEN).write_bytes(safetensors.numpy.save({"hashes": model.seen}))
         model.table.save(draft / _FEATURES)
-        cascaded = []
         if model.cascade:
             (draft / _CASCADE).write_bytes(model.cascade.to_bytes())
-            cascaded.append(_CASCADE)
+        if model.scales:
+            (draft / _SCALES).write_bytes(model.scales)
+        optional = [name for name in _OPTIONAL if (draft / name).exists()]
         bundled = _BUNDLED if model.bundle else ()
         for name in bundled:
             (draft / BUNDLE).mkdir(exist_ok=True)
             shutil.copyfile(model.backbone.file(Path(name).name), draft / name)
-        hashes = {name: _sha256(draft / name) for name in (*_HASHED, *cascaded, *bundled)}
+        hashes = {name: _sha256(draft / name) for name in (*_HASHED, *optional, *bundled)}
         manifest = msgspec.structs.replace(model.manifest, files=hashes)
         (draft / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
         (draft / CARD).write_text(card, "utf-8")
