@@ -250,4 +250,5 @@ def _no_rows(file: str, left_out: dict[str, int], unreadable: list[UnreadableLin
         causes.append(f"unreadable: {len(unreadable):,}, first at {unreadable[0]}")
     if not causes:
         return InputError(f"{file} has no rows: export it again.")
-    return InputError(f"{file} has no usable row ({'; '.join(causes)}): check it and its columns.")
+    advice = "fill in its label column" if "no label" in left_out else "check it and its columns"
+    return InputError(f"{file} has no usable row ({'; '.join(causes)}): {advice}.")

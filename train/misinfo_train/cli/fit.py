@@ -24,7 +24,10 @@ def _option(metavar: str | None, help: str, **more: Any) -> Any:
 
 
 def _share_or_none(given: str) -> float | None:
-    return None if given == "none" else float(given)
+    try:
+        return None if given == "none" else float(given)
+    except ValueError:
+        raise typer.BadParameter("give a share such as 0.02, or none") from None
 
 
 Task = Annotated[str, _option("NAME", "The model's name in verdicts and metrics.")]
