@@ -27,7 +27,7 @@ from misinfo_train.recipes.learner import Material, Unlabelled
 from misinfo_train.recipes.ridge import Problem
 from misinfo_train.recipes.tuning import Tuning
 from misinfo_train.recipes.upper_layers import UpperLayers
-from tests.backbones import TEXTS
+from tests.backbones import TEXTS, write_backbone
 
 POSTS = [*TEXTS[:118], " ".join(TEXTS[120:130]), " ".join(TEXTS[130:136])]
 # The label is one planted word, which only the encoder can see.
@@ -190,3 +190,15 @@ def test_unlabelled_posts_on_another_topic_stop_being_flagged(tiny_backbone, few
     before, after = (learner.logits(fit, fresh).argmax(1).mean() for fit in fits)
     assert after < 0.2 < 0.5 < before
     assert np.mean(learner.logits(fits[1], UNSEEN).argmax(1) == TARGETS[UNSEEN]) > 0.8
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta"])
+def test_the_prompt_ignores_a_tokenizers_own_padding(tmp_path, kind):
+    backbone = Backbone.resolve(str(write_backbone(kind, tmp_path)))
+    plain = Tokenizer(adapter_model.tokenizer_definition(backbone, prompted=True))
+    padding = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    padding.enable_padding(length=128, pad_token="<pad>" if kind == "roberta" else "[PAD]")
+    padding.save(str(tmp_path / "tokenizer.json"))
+    padded = Tokenizer(adapter_model.tokenizer_definition(backbone, prompted=True))
+    assert (padded.start, padded.end) == (plain.start, plain.end)
+    assert plain.start[1] == plain.end[-3]

@@ -57,6 +57,7 @@ def _prompt(tokenizer: Any, blank: int) -> Any:
     What a masked language model would put in the blanks is the post's source and its kind, which
     a few labels learn from sooner than from a mean over its words.
     """
+    tokenizer.no_padding()
     start, end = tokenizer.encode("").ids
     opening, closing, stop = (
         tokenizer.encode(words, add_special_tokens=False).ids
