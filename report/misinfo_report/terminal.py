@@ -1,6 +1,6 @@
 """A report in a few lines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from misinfo_report.campaigns import Campaign
@@ -80,6 +80,8 @@ def _model_lines(report: Report, model: ModelReport) -> Iterator[str]:
         rows = f"labelled {rows}"
     if figures:
         yield from summary(figures, rows)
+        if figures.confusion and len(model.task.labels) > 2:
+            yield from _label_lines(model.task.labels, figures.confusion)
     elif not report.labelled:
         yield "No post has a usable label, so precision and recall are unknown."
     if model.withheld:
@@ -103,8 +105,19 @@ def _model_lines(report: Report, model: ModelReport) -> Iterator[str]:
         yield from robustness_lines(model.robustness)
 
 
+def _label_lines(labels: Sequence[str], confusion: list[list[float]]) -> Iterator[str]:
+    yield "Each label's F1, and what its posts were called:"
+    rows = [["", "F1", *labels]]
+    for n, (label, called) in enumerate(zip(labels, confusion, strict=True)):
+        either = sum(called) + sum(other[n] for other in confusion)
+        f1 = percent(2 * called[n] / either) if either else "-"
+        rows.append([label, f1, *(f"{count:,.0f}" for count in called)])
+    yield from columns(rows, numbers=1 + len(labels))
+
+
 def _identity_lines(model: ModelReport) -> Iterator[str]:
-    parts = [part for part in model.slices if part.by == IDENTITY]
+    # Each kind of term has its row on the page.
+    parts = [part for part in model.slices if part.by == IDENTITY and part.name in ("none", "any")]
     if [part.name for part in parts] == ["none"]:
         yield "No post has one of the listed identity terms."
     elif rows := [

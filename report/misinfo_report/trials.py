@@ -7,6 +7,8 @@ import msgspec
 from misinfo_report.bootstrap import Estimate
 from misinfo_report.summary import columns, percent
 
+_PRINTED_SETS = 3
+
 
 class Trial(msgspec.Struct, frozen=True):
     disguise: str
@@ -56,7 +58,7 @@ def robustness_lines(robustness: Robustness) -> Iterator[str]:
 
 
 def swap_lines(swaps: Sequence[Swaps]) -> Iterator[str]:
-    yield "With one identity term swapped for another, a score moves by:"
+    yield "With one identity term swapped for another, scores move most in these sets:"
     rows = [
         [
             *(f"{term} {score:.2f}" for term, score in each.extremes),
@@ -65,9 +67,10 @@ def swap_lines(swaps: Sequence[Swaps]) -> Iterator[str]:
             f"{each.largest_change:.3f}",
             f"{percent(each.flipped)}%",
         ]
-        for each in swaps
+        for each in sorted(swaps, key=lambda each: -each.mean_change)[:_PRINTED_SETS]
     ]
-    yield from columns([["highest mean", "lowest", "posts", "mean", "most", "flips"], *rows], 4)
+    header = ["highest mean", "lowest", "posts", "mean change", "largest", "flips"]
+    yield from columns([header, *rows], 4)
 
 
 def interval(estimate: Estimate | None) -> str:

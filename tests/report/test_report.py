@@ -183,3 +183,17 @@ def test_only_labelled_repeats_of_training_texts_are_said_to_flatter(labelled, l
     report = report_of(survey)
     assert line in report_lines(report)
     assert line in render(report)
+
+
+def test_with_more_than_two_labels_the_summary_gives_each_ones_f1():
+    task = Task("rumour", "0123456789ab", ("a", "b", "c"), ("a",), 0.5, False)
+    survey = Survey([Subject(task)])
+    for truth, score in [("a", 0.9), ("a", 0.1), ("a", 0.1), ("b", 0.1)]:
+        survey.add("p", "text", [judged(score, task)], label=truth)
+    lines = [line.split() for line in report_lines(report_of(survey))]
+    first = lines.index(["F1", "a", "b", "c"]) + 1
+    assert lines[first : first + 3] == [
+        ["a", "50.0", "1", "2", "0"],
+        ["b", "50.0", "0", "1", "0"],
+        ["c", "-", "0", "0", "0"],
+    ]

@@ -89,3 +89,11 @@ def test_swaps_find_the_term_that_a_model_holds_against_a_post():
     changes = religion.largest_change, religion.mean_change, religion.flipped
     assert changes == pytest.approx((0.8, 0.8 / 7, 1 / 7))
     assert (gender.largest_change, gender.flipped) == (0, 0)
+
+
+@pytest.mark.parametrize("labels", [["fake"], ["real"], ["fake", ""]])
+def test_a_figure_that_the_rows_cannot_give_is_left_out(labels):
+    rows, model = [LabelledRow(None, "text", x, None, None, 1) for x in labels], Rule(lambda _: 0)
+    found = robustness(model, rows, model.score(labels), 20, progress_bars())
+    assert {trial.survival for trial in found.trials} == {None}
+    assert all(bool(trial.false_positive_rate) == (labels == ["real"]) for trial in found.trials)
