@@ -1,6 +1,7 @@
 """Robustness and fairness, on models whose weaknesses are known."""
 
 from random import Random
+from typing import get_args
 
 import pytest
 
@@ -8,7 +9,7 @@ from misinfo_model.records import LabelledRow
 from misinfo_model.terminal import progress_bars
 from misinfo_model.text.folding import fold
 from misinfo_train.evasion.disguises import CHARACTER_TRICKS
-from misinfo_train.evasion.filler import padded
+from misinfo_train.evasion.filler import Stock, padded, sentences
 from misinfo_train.evasion.robustness import robustness
 from misinfo_train.fairness.swaps import Mentions
 from misinfo_train.fairness.terms import term_sets
@@ -97,3 +98,8 @@ def test_a_figure_that_the_rows_cannot_give_is_left_out(labels):
     found = robustness(model, rows, model.score(labels), 20, progress_bars())
     assert {trial.survival for trial in found.trials} == {None}
     assert all(bool(trial.false_positive_rate) == (labels == ["real"]) for trial in found.trials)
+
+
+def test_no_model_is_trained_on_the_filler_that_measures_it():
+    stocks = [sentences(stock) for stock in get_args(Stock)]
+    assert len(set().union(*stocks)) == sum(map(len, stocks))

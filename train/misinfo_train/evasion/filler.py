@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-Stock = Literal["measuring", "foreign"]
+Stock = Literal["measuring", "foreign", "training", "foreign_training"]
 
 
 @cache
