@@ -12,3 +12,5 @@ class EngineChoice(StrEnum):
 class PrecisionChoice(StrEnum):
     AUTO = "auto"
     FP32 = "fp32"
+    INT8 = "int8"
+    FP8 = "fp8"

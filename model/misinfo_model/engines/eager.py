@@ -1,10 +1,10 @@
-"""The torch engine as plain calls: on a CPU, and on a GPU that has no flash attention."""
+"""The torch engine as plain calls: on a CPU, and on a GPU that cannot run the kernels."""
 
 import os
 
 import torch
 
-from misinfo_model.engines.engine import Engine, EngineSpec
+from misinfo_model.engines.engine import Engine, EngineSpec, Pending
 from misinfo_model.engines.packing import Pack
 from misinfo_model.network.attention import GroupedAttention
 from misinfo_model.network.fused import Network
@@ -21,8 +21,8 @@ class EagerEngine(Engine):
         self._network = network
 
     @torch.inference_mode()
-    def _run_pack(self, pack: Pack, features: Floats) -> list[Floats]:
+    def _submit(self, pack: Pack, features: Floats) -> Pending:
         arrays = (pack.ids, pack.positions, pack.owners, pack.sizes, features)
         inputs = (torch.from_numpy(array).to(self.spec.device) for array in arrays)
         outputs = self._network(*inputs, GroupedAttention.over(pack.lengths))
-        return [output.cpu().numpy() for output in outputs]
+        return lambda: [output.cpu().numpy() for output in outputs]

@@ -1,6 +1,7 @@
 """The contract that every engine keeps."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,9 +10,11 @@ import torch
 
 from misinfo_model.engines.packing import Pack, split_by_budget
 from misinfo_model.prepared import Floats
-from misinfo_model.text.windows import Windows
+from misinfo_model.text.windows import Ints, Windows
 
-Precision = Literal["fp32", "bf16", "fp16"]
+Precision = Literal["fp32", "bf16", "fp16", "int8", "fp8"]
+Pending = Callable[[], list[Floats]]
+"""Waits for a pack's results."""
 
 
 @dataclass(frozen=True)
@@ -41,18 +44,26 @@ class EngineSpec:
 class Engine(ABC):
     """Runs one network. A post's result does not depend on what else is in its batch."""
 
-    def __init__(self, spec: EngineSpec, labels: list[int]) -> None:
+    def __init__(self, spec: EngineSpec, widths: list[int]) -> None:
         self.spec = spec
-        self._labels = labels
+        self._widths = widths
 
     def run(self, windows: Windows, features: Floats) -> list[Floats]:
-        """For each branch, [texts, labels] probabilities; NaN for a text that is not read."""
-        results = [np.full((len(features), n), np.nan, np.float32) for n in self._labels]
-        for texts in split_by_budget(windows, self.spec.token_budget):
-            outputs = self._run_pack(Pack.of(windows[texts]), features[texts])
-            for result, output in zip(results, outputs, strict=True):
+        """For each branch, [texts, its outputs]; NaN for a text that is not read."""
+        results = [np.full((len(features), n), np.nan, np.float32) for n in self._widths]
+        for texts, pending in self._one_ahead(windows, features):
+            for result, output in zip(results, pending(), strict=True):
                 result[texts] = output
         return results
 
+    def _one_ahead(self, windows: Windows, features: Floats) -> Iterator[tuple[Ints, Pending]]:
+        """The next pack is made and sent while a GPU works on this one."""
+        started = []
+        for texts in split_by_budget(windows, self.spec.token_budget):
+            started.append((texts, self._submit(Pack.of(windows[texts]), features[texts])))
+            if len(started) > 1:
+                yield started.pop(0)
+        yield from started
+
     @abstractmethod
-    def _run_pack(self, pack: Pack, features: Floats) -> list[Floats]: ...
+    def _submit(self, pack: Pack, features: Floats) -> Pending: ...

@@ -25,6 +25,10 @@ class Fidelity(msgspec.Struct, frozen=True):
     weights: str
     """Their SHA-256. The record says nothing of other weights, or of another threshold."""
 
+    @property
+    def agreement(self) -> float:
+        return (self.texts - self.changed) / self.texts
+
     def is_of(self, weights: bytes, threshold: float) -> bool:
         return (self.weights, self.threshold) == (hashlib.sha256(weights).hexdigest(), threshold)
 

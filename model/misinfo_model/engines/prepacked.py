@@ -3,20 +3,21 @@
 import torch
 from torch import Tensor, nn
 
+from misinfo_model.engines.hardware import cpu_has_onednn
 from misinfo_model.network.encoder import Encoder, GeluLinear
 
-_TYPICAL_TOKENS = 512
+TYPICAL_TOKENS = 512
 """Only a hint for the layout: a batch may have any size."""
 
 
 class PrepackedLinear(nn.Module):
     """GELU is applied as each tile of the product is written. No gradient passes through."""
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> None:
         super().__init__()
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight, _TYPICAL_TOKENS)
-        self._bias = linear.bias
-        self._then = ("gelu", [], "none") if isinstance(linear, GeluLinear) else ("none", [], "")
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, TYPICAL_TOKENS)
+        self._bias = bias
+        self._then = ("gelu" if gelu else "none", (), "none")
 
     def forward(self, x: Tensor) -> Tensor:
         y: Tensor = torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, *self._then)
@@ -25,9 +26,10 @@ class PrepackedLinear(nn.Module):
 
 def prepack(encoder: Encoder) -> Encoder:
     """Speeds up an encoder on a CPU in place, and leaves one on a GPU as it is."""
-    if encoder.words.is_cpu and torch.backends.mkldnn.is_available():
+    if encoder.words.is_cpu and cpu_has_onednn():
         for layer in encoder.layers:
             for name, part in layer.named_children():
                 if isinstance(part, nn.Linear):
-                    setattr(layer, name, PrepackedLinear(part))
+                    gelu = isinstance(part, GeluLinear)
+                    setattr(layer, name, PrepackedLinear(part.weight, part.bias, gelu))
     return encoder

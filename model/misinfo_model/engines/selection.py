@@ -1,67 +1,92 @@
 """Which engine suits this machine, and how to start it."""
 
 import logging
-import re
 from collections.abc import Callable
 
 import torch
 
+from misinfo_model.engines import hardware
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.engines.eager import EagerEngine
+from misinfo_model.engines.eight_bits.fp8 import EmulatedFp8Linear
+from misinfo_model.engines.eight_bits.smoothing import replace_products
 from misinfo_model.engines.engine import Engine, EngineSpec
-from misinfo_model.engines.graphs import GraphEngine, obstacle
+from misinfo_model.engines.prepacked import prepack
+from misinfo_model.errors import InputError
 from misinfo_model.network.fused import Network
 
 _log = logging.getLogger(__name__)
 
-DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+DTYPES = {
+    "fp32": torch.float32,
+    "bf16": torch.bfloat16,
+    "fp16": torch.float16,
+    "int8": torch.bfloat16 if hardware.cpu_has_bf16() else torch.float32,
+    "fp8": torch.bfloat16,
+}
+"""Of everything but the products that are in eight bits."""
 REFERENCE = EngineSpec("torch", "cpu", "fp32")
 """The engine that golden scores come from."""
 
 
-def _has_gpu() -> bool:
-    if not torch.cuda.is_available():
-        return False
-    # torch reports a GPU that is older than any it was built for, and then fails on it.
-    major, minor = torch.cuda.get_device_capability()
-    built_for = re.findall(r"sm_(\d+)", " ".join(torch.cuda.get_arch_list()))
-    if 10 * major + minor < min(map(int, built_for), default=0):
-        _log.warning("this GPU is too old for the installed torch, so the CPU is used")
-        return False
-    return True
-
-
-def _cpu_has_bf16() -> bool:
-    # Elsewhere torch emulates bf16, which is slower than fp32.
-    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-
-
 def choose(engine: EngineChoice, precision: PrecisionChoice) -> EngineSpec:
-    gpu = _has_gpu()
-    sixteen_bits = precision == PrecisionChoice.AUTO and (gpu or _cpu_has_bf16())
-    if engine == EngineChoice.ONNX or (engine == EngineChoice.AUTO and not (gpu or sixteen_bits)):
-        return EngineSpec("onnx", "cuda" if gpu else "cpu", "fp32")
-    if gpu:
-        return EngineSpec("torch", "cuda", "fp16" if sixteen_bits else "fp32")
-    return EngineSpec("torch", "cpu", "bf16" if sixteen_bits else "fp32")
+    """`auto` never takes eight bits, whose scores can stray further than 16 bits' bound."""
+    if precision in (PrecisionChoice.INT8, PrecisionChoice.FP8):
+        return _in_eight_bits(engine, precision)
+    auto = precision == PrecisionChoice.AUTO
+    if hardware.has_gpu():
+        onnx = engine == EngineChoice.ONNX
+        return EngineSpec("onnx" if onnx else "torch", "cuda", "fp16" if auto else "fp32")
+    bf16 = auto and hardware.cpu_has_bf16()
+    if engine == EngineChoice.ONNX or (engine == EngineChoice.AUTO and not bf16):
+        return EngineSpec("onnx", "cpu", "fp32")
+    return EngineSpec("torch", "cpu", "bf16" if bf16 else "fp32")
+
+
+def _in_eight_bits(engine: EngineChoice, precision: PrecisionChoice) -> EngineSpec:
+    if engine == EngineChoice.ONNX:
+        raise InputError(f"only the torch engine has {precision}: leave out --engine")
+    if precision == PrecisionChoice.INT8 and hardware.cpu_has_int8():
+        return EngineSpec("torch", "cpu", "int8")
+    if precision == PrecisionChoice.FP8 and hardware.gpu_has_fp8():
+        return EngineSpec("torch", "cuda", "fp8")
+    needs = "a CPU with AVX512-VNNI" if precision == "int8" else "an Ada, Hopper or later GPU"
+    raise InputError(f"{precision} needs {needs}, and this machine has none: leave out --precision")
 
 
 def start(
     spec: EngineSpec,
-    labels: list[int],
+    widths: list[int],
     identity: str,
     build: Callable[[str, torch.dtype], Network],
     scales: bytes | None = None,
 ) -> Engine:
-    """`build` makes the network for a device and a type, and `identity` names its weights."""
+    """`build` makes the network for a device and a type, and `identity` names its weights.
+
+    The network's encoder is sped up in place. Eight bits need `scales`.
+    """
     dtype = DTYPES[spec.precision]
     if spec.name == "onnx":
         from misinfo_model.engines.onnx import OnnxEngine  # the torch engine need not load it
 
-        return OnnxEngine(spec, labels, identity, lambda: build("cpu", dtype))
+        return OnnxEngine(spec, widths, identity, lambda: build("cpu", dtype))
     network = build(spec.device, dtype)
-    if spec.precision == "fp16" and spec.compiled:
-        if not (reason := obstacle(network)):
-            return GraphEngine(spec, network)
-        _log.warning("running without CUDA graphs, and so more slowly: %s", reason)
+    if spec.device == "cuda" and spec.precision != "fp32" and spec.compiled:
+        if not (reason := hardware.kernel_obstacle(network.encoder.shape)):
+            from misinfo_model.engines.graphs import GraphEngine  # it needs Triton
+
+            return GraphEngine(spec, network, scales)
+        if spec.precision == "fp8":
+            raise InputError(f"fp8 cannot run here ({reason}): leave out --precision")
+        _log.warning("running without fused kernels or CUDA graphs, and so slowly: %s", reason)
+    if spec.precision == "int8":
+        from misinfo_model.engines.eight_bits.int8 import Int8Linear  # it needs numba
+
+        assert scales
+        replace_products(network.encoder, scales, Int8Linear)
+    elif spec.precision == "fp8":
+        assert scales
+        replace_products(network.encoder, scales, EmulatedFp8Linear)
+    else:
+        prepack(network.encoder)
     return EagerEngine(spec, network)

@@ -1,4 +1,4 @@
-"""Three ways to let packed tokens attend within their own windows.
+"""Two ways to let packed tokens attend within their own windows.
 
 Each takes queries, keys and values as [tokens, 3, heads, width] and gives [tokens, heads, width].
 """
@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from misinfo_model.text.windows import WINDOW, Ints
+from misinfo_model.text.windows import Ints
 
 Attention = Callable[[Tensor], Tensor]
 
@@ -38,20 +38,6 @@ class GroupedAttention:
 
 
 @dataclass(frozen=True)
-class FlashAttention:
-    """One kernel for all windows, whose shapes a CUDA graph can fix. 16 bits, Ampere or later."""
-
-    offsets: Tensor  # [windows + 1] int32
-
-    def __call__(self, qkv: Tensor) -> Tensor:
-        q, k, v = qkv.unbind(1)
-        attended: Tensor = torch.ops.aten._flash_attention_forward(
-            q, k, v, self.offsets, self.offsets, WINDOW, WINDOW, 0.0, False, False
-        )[0]
-        return attended
-
-
-@dataclass(frozen=True)
 class PaddedAttention:
     """Pads the windows for attention alone, in operations that ONNX has."""
 
@@ -61,5 +47,5 @@ class PaddedAttention:
 
     def __call__(self, qkv: Tensor) -> Tensor:
         q, k, v = (part[self.grid].transpose(1, 2) for part in qkv.unbind(1))
-        attended = scaled_dot_product_attention(q, k, v, self.bias)
+        attended = scaled_dot_product_attention(q, k, v, self.bias.to(q.dtype))
         return attended.transpose(1, 2).flatten(0, 1)[self.cells]

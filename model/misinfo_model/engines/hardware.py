@@ -1,0 +1,54 @@
+"""What this machine's processors can do."""
+
+import logging
+import os
+import re
+import shutil
+from importlib.util import find_spec
+
+import torch
+
+from misinfo_model.network.backbone import Shape
+
+_log = logging.getLogger(__name__)
+
+
+def has_gpu() -> bool:
+    if not torch.cuda.is_available():
+        return False
+    # torch reports a GPU that is older than any it was built for, and then fails on it.
+    major, minor = torch.cuda.get_device_capability()
+    built_for = re.findall(r"sm_(\d+)", " ".join(torch.cuda.get_arch_list()))
+    if 10 * major + minor < min(map(int, built_for), default=0):
+        _log.warning("this GPU is too old for the installed torch, so the CPU is used")
+        return False
+    return True
+
+
+def gpu_has_fp8() -> bool:
+    return has_gpu() and torch.cuda.get_device_capability() >= (8, 9)
+
+
+def kernel_obstacle(shape: Shape) -> str | None:
+    """Why the Triton kernels cannot run this backbone on this GPU, if they cannot."""
+    if torch.cuda.get_device_capability() < (8, 0):
+        return "this GPU is older than Ampere"
+    if shape.hidden_size % 64 or shape.hidden_size / shape.num_attention_heads not in (32, 64):
+        return "the kernels need a width that 64 divides, and heads of 32 or 64"
+    if not (find_spec("triton") and any(map(shutil.which, (os.getenv("CC", "gcc"), "clang")))):
+        return "compiling needs Triton, and gcc or clang"
+    return None
+
+
+def cpu_has_onednn() -> bool:
+    return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported())
+
+
+def cpu_has_bf16() -> bool:
+    # Elsewhere torch emulates bf16, which is slower than fp32.
+    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+
+
+def cpu_has_int8() -> bool:
+    # Without VNNI, sums of products saturate at 16 bits.
+    return torch.cpu._is_vnni_supported()

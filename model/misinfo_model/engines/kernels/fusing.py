@@ -1,0 +1,16 @@
+"""Puts the kernels in the place of an encoder's plain parts."""
+
+from misinfo_model.engines.eight_bits.smoothing import replace_products
+from misinfo_model.engines.kernels.norms import FusedNorm
+from misinfo_model.engines.kernels.products import Fp8Linear, FusedGeluLinear
+from misinfo_model.network.encoder import Encoder, GeluLinear, ResidualNorm
+
+
+def fuse(encoder: Encoder, fp8_scales: bytes | None) -> None:
+    if fp8_scales:
+        replace_products(encoder, fp8_scales, Fp8Linear)
+    for name, part in list(encoder.named_modules()):
+        if isinstance(part, ResidualNorm):
+            encoder.set_submodule(name, FusedNorm(part))
+        elif isinstance(part, GeluLinear):
+            encoder.set_submodule(name, FusedGeluLinear(part))

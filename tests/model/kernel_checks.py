@@ -1,0 +1,114 @@
+"""Each Triton kernel against the plain torch form: on a GPU, or else under Triton's interpreter.
+
+Triton chooses its interpreter when it is imported, so test_kernels.py runs this in a new process.
+"""
+
+import os
+
+import numpy as np
+import pytest
+import torch
+import triton.language as tl
+from triton.runtime import interpreter
+
+from misinfo_model.engines.eager import EagerEngine
+from misinfo_model.engines.eight_bits.fp8 import EmulatedFp8Linear
+from misinfo_model.engines.eight_bits.smoothing import Smoothed
+from misinfo_model.engines.graphs import FixedBatch
+from misinfo_model.engines.kernels.attention import WindowAttention
+from misinfo_model.engines.kernels.fusing import fuse
+from misinfo_model.engines.kernels.norms import FusedNorm
+from misinfo_model.engines.kernels.products import Fp8Linear
+from misinfo_model.engines.packing import Pack
+from misinfo_model.engines.selection import REFERENCE
+from misinfo_model.network.attention import GroupedAttention
+from misinfo_model.network.backbone import Backbone
+from misinfo_model.network.design import Design
+from misinfo_model.network.encoder import Adapter, Encoder, ResidualNorm
+from misinfo_model.network.fused import Branch, Network
+from misinfo_model.text.windows import Windows
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+@pytest.fixture(autouse=True)
+def _seeded_without_gradients():
+    torch.manual_seed(0)
+    with torch.no_grad():
+        yield
+
+
+def error(found, expected):
+    """In the worst row, so that one wrong token shows. NaN fails every comparison."""
+    found, expected = found.cpu().float().flatten(1), expected.flatten(1)
+    return ((found - expected).norm(dim=1) / expected.norm(dim=1)).max()
+
+
+@pytest.mark.parametrize("head", [32, 64])
+def test_attention_stays_within_each_window(head):
+    lengths = np.array([2, 32, 33, 65, 128])  # on both sides of the tiles' edges
+    qkv = (2 * torch.randn(lengths.sum(), 3, 3, head)).half()
+    expected = GroupedAttention.over(lengths)(qkv.float())
+    offsets = torch.tensor([0, *lengths.cumsum(), len(qkv)], dtype=torch.int32, device=DEVICE)
+    spare = torch.cat([qkv, torch.full_like(qkv[:9], torch.nan)]).to(DEVICE)
+    assert error(WindowAttention(offsets)(spare)[: len(qkv)], expected) < 2e-3
+
+
+@pytest.mark.parametrize("adapted", [False, True])
+@pytest.mark.parametrize("width", [64, 384])
+def test_the_residual_the_adapter_and_both_norms(width, adapted):
+    norm, adapter = ResidualNorm(width, 1e-5), Adapter(width) if adapted else None
+    for parameter in (*norm.parameters(), *(adapter.parameters() if adapter else ())):
+        parameter += 0.2 * torch.randn_like(parameter)
+    x, change = torch.randn(2, 37, width).half() + 1
+    x[::5, 7] = 900  # as in RoBERTa's outlier channels; its square is beyond fp16
+    expected = norm(x.float(), change.float(), adapter)
+    adapter = adapter and adapter.to(DEVICE).half()
+    found = FusedNorm(norm.to(DEVICE).half())(x.to(DEVICE), change.to(DEVICE), adapter)
+    assert error(found, expected) < 3e-3
+
+
+@pytest.fixture
+def _fp8_rounded_to_nearest(monkeypatch):
+    """The interpreter's own cast drops the carry into the exponent, and makes 1.0 of 1.99."""
+    own = interpreter._convert_float
+
+    def convert(values, source, target, rounding):
+        if target != tl.float8e4nv:
+            return own(values, source, target, rounding)
+        return torch.tensor(values).to(torch.float8_e4m3fn).view(torch.uint8).numpy()
+
+    monkeypatch.setattr(interpreter, "_convert_float", convert)
+
+
+@pytest.mark.usefixtures("_fp8_rounded_to_nearest")
+@pytest.mark.skipif(
+    DEVICE == "cuda" and torch.cuda.get_device_capability() < (8, 9), reason="this GPU has no FP8"
+)
+@pytest.mark.parametrize("after_gelu", [False, True])
+def test_an_fp8_product_rounds_as_the_gates_emulation_does(after_gelu):
+    parts = (torch.rand(384) + 0.5, torch.randn(384), torch.randn(64, 384), torch.randn(64))
+    x = (torch.randn(16, 384) * torch.logspace(-1, 2, 16)[:, None]).bfloat16()
+    expected = EmulatedFp8Linear(Smoothed(*parts, after_gelu), torch.bfloat16)(x).float()
+    on_device = Smoothed(*(part.to(DEVICE) for part in parts), after_gelu)
+    # Rounding to FP8 in some other way would differ by about 0.03.
+    assert error(Fp8Linear(on_device, torch.bfloat16)(x.to(DEVICE)), expected) < 0.01
+
+
+def test_the_fused_network_padded_to_a_fixed_size_scores_as_the_plain_one():
+    def network(device, dtype):
+        torch.manual_seed(0)
+        designs = Design((2,), (1, 2), "fusion", 8), Design((), (1,), "linear", 8)
+        encoder = Encoder.load(Backbone.resolve(os.environ["BACKBONE"]), 2, device, dtype)
+        return Network(encoder, [Branch(design, 64, 2, 2) for design in designs])
+
+    plain, fused = network("cpu", torch.float32), network(DEVICE, torch.float16)
+    fuse(fused.encoder, None)
+    batch, rng = FixedBatch(32, 4, DEVICE), np.random.default_rng(0)
+    for sizes in ([20, 12], [8] * 4, [3]):  # full of tokens, full of posts, and nearly empty
+        windows = Windows(rng.integers(5, 1000, sum(sizes)), np.array(sizes))
+        features = rng.normal(size=(len(sizes), 4)).astype(np.float32)
+        assert batch.holds(Pack.of(windows))
+        batch.buffer.copy_(batch.stage(Pack.of(windows), features))
+        expected = np.hstack(EagerEngine(REFERENCE, plain).run(windows, features))
+        np.testing.assert_allclose(batch.run(fused)[: len(sizes)].cpu(), expected, atol=1e-3)

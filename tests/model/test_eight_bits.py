@@ -1,0 +1,42 @@
+"""The 8-bit products against the exact one, on inputs with RoBERTa's kinds of outliers."""
+
+import copy
+
+import pytest
+import torch
+from torch.nn.functional import gelu
+
+from misinfo_model.engines import hardware
+from misinfo_model.engines.eight_bits.fp8 import EmulatedFp8Linear
+from misinfo_model.engines.eight_bits.int8 import Int8Linear
+from misinfo_model.engines.eight_bits.smoothing import measure_scales, replace_products
+from misinfo_model.network.backbone import Backbone
+from misinfo_model.network.encoder import Encoder
+
+needs_int8 = pytest.mark.skipif(not hardware.cpu_has_int8(), reason="this CPU has no VNNI")
+
+
+@pytest.mark.parametrize(
+    ("product", "bound"),
+    [pytest.param(Int8Linear, 0.015, marks=needs_int8), (EmulatedFp8Linear, 0.06)],
+)
+@torch.no_grad()
+def test_outlier_channels_and_tokens_cost_the_others_no_digits(tiny_backbone, product, bound):
+    torch.manual_seed(0)
+    exact = Encoder.load(Backbone.resolve(str(tiny_backbone)), 1, "cpu", torch.float32)
+    layer, x, wide = exact.layers[0], torch.randn(200, 64), torch.randn(200, 128)
+    x[:, 3] += 100  # always far from zero
+    x[:, 5] *= 30  # varies far more than the rest, and is weighted less
+    layer.qkv.weight[:, 5] /= 30
+    scales = measure_scales(
+        exact, lambda: (layer.qkv(x), layer.mix(x), layer.up(x), layer.down(gelu(wide)))
+    )
+    rounded = copy.deepcopy(exact)
+    replace_products(rounded, scales, product)
+    x[0] *= 1000  # one token of the batch
+    pairs = (
+        (rounded.layers[0].qkv(x)[1:], layer.qkv(x)[1:]),
+        (rounded.layers[0].down(wide), layer.down(gelu(wide))),
+    )
+    for found, expected in pairs:
+        assert 1e-4 < (found - expected).norm() / (expected - expected.mean(0)).norm() < bound

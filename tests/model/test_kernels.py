@@ -1,0 +1,65 @@
+"""The Triton kernels, as far as a machine with no GPU can take them."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from misinfo_model.engines.eight_bits.smoothing import Smoothed
+from misinfo_model.network.encoder import Adapter, ResidualNorm
+
+triton = pytest.importorskip("triton")
+
+LEAST_SHARED_MEMORY = 99 * 1024
+"""For one program, on any GPU from Ampere on."""
+
+
+def test_each_kernel_equals_its_plain_form(tiny_backbone):
+    checks = Path(__file__).with_name("kernel_checks.py")
+    interpret = "0" if torch.cuda.is_available() else "1"
+    environment = os.environ | {"TRITON_INTERPRET": interpret, "BACKBONE": str(tiny_backbone)}
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", checks]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+def compiled_for_hopper(kernel, arguments, options):
+    from triton.backends.compiler import GPUTarget
+    from triton.runtime.jit import mangle_type
+
+    given = list(zip(kernel.params, arguments, strict=True))
+    signature = {p.name: "constexpr" if p.is_constexpr else mangle_type(a) for p, a in given}
+    constants = {p.name: argument for p, argument in given if p.is_constexpr}
+    aligned = {(p.num,): [["tt.divisibility", 16]] for p, a in given if torch.is_tensor(a)}
+    source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
+    return triton.compile(source, GPUTarget("cuda", 90, 32), options)
+
+
+def test_the_launches_for_roberta_large_compile_for_hopper(monkeypatch):
+    from misinfo_model.engines.kernels.attention import WindowAttention
+    from misinfo_model.engines.kernels.norms import FusedNorm
+    from misinfo_model.engines.kernels.products import Fp8Linear
+
+    binaries = {}
+
+    def compile_instead(kernel, *arguments, grid, warmup, **options):
+        binaries[kernel.__name__] = compiled_for_hopper(kernel, arguments, options)
+
+    monkeypatch.setattr(triton.JITFunction, "run", compile_instead)
+    with torch.device("meta"):
+        x = torch.empty(256, 4096, dtype=torch.bfloat16)
+        WindowAttention(torch.empty(9, dtype=torch.int32))(x[:, :3072].unflatten(1, (3, 16, 64)))
+        for adapter in (None, Adapter(1024).bfloat16()):
+            FusedNorm(ResidualNorm(1024, 1e-5).bfloat16())(x[:, :1024], x[:, :1024], adapter)
+        parts = map(torch.empty, (4096, 4096, (1024, 4096), 1024))
+        assert Fp8Linear(Smoothed(*parts, True), x.dtype)(x).shape == (256, 1024)
+
+    assert len(binaries) == 4
+    for name, binary in binaries.items():
+        assert binary.asm["cubin"]
+        assert binary.metadata.shared <= LEAST_SHARED_MEMORY
+        assert ("mma" in binary.asm["ptx"]) == (name in ("attend_windows", "add_adapt_norm"))
+    assert "e4m3" in binaries["smooth_and_round"].asm["ptx"]
