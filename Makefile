@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint soak generate constraints
+.PHONY: install demo test lint soak bench generate constraints
 
 install: $(READY)
 
@@ -26,6 +26,20 @@ test: lint
 
 soak: $(READY)
 	$(BIN)/pytest -m soak -s
+
+# POSTS: a file of posts. OTHERS: more files, of short posts and of long articles.
+# MODELS: model folders, of which the worker serves the first.
+bench: $(READY)
+	@test -n "$(POSTS)" -a -n "$(MODELS)" || { echo "Give POSTS=FILE and MODELS=DIR: see docs/speed.md" >&2; exit 2; }
+	@status=0; for bench in \
+		"engine $(POSTS) $(OTHERS) --write" \
+		"engine $(POSTS) $(OTHERS) --write --backbone distilbert/distilroberta-base" \
+		"models $(POSTS) --model $(MODELS) --write" \
+		"worker $(POSTS) --model $(firstword $(MODELS))" \
+		"feed $(POSTS) --model $(firstword $(MODELS))" \
+		"start --model $(firstword $(MODELS))" \
+		transport; \
+	do $(BIN)/python -m bench.$$bench || status=1; done; exit $$status
 
 generate: $(READY)
 	$(BIN)/python scripts/reference.py

@@ -1,10 +1,9 @@
-"""Time our engines beside stock `adapters`, on the same posts and the same weights.
+"""Time our engines beside stock `adapters` and ONNX Runtime, on the same posts and weights.
 
-Usage: python -m bench.engine DATA [--backbone ID] [--posts N] [--random-weights]
+    python -m bench.engine DATA... [--backbone ID] [--tokens N] [--write]
 
-The model has an adapter in every layer and reads 128 tokens, as the paper's does. Both sides start
-from token ids and end with probabilities on the host. Stock gets the posts sorted by length and
-padded in advance, and is tried at each batch size and precision.
+The model has an adapter in every layer, as the paper's does. The adapters and the head are random,
+which costs the same as trained ones. On a GPU it exits with 1 if fp16 is under twice stock.
 """
 
 import argparse
@@ -12,7 +11,7 @@ import copy
 import hashlib
 import sys
 import tempfile
-import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -21,25 +20,26 @@ import safetensors.torch
 import torch
 import transformers
 
+from bench import page, stock
+from bench.race import POOL, machine, race, sample
+from misinfo_model import InputError
 from misinfo_model.engines import selection
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
-from misinfo_model.features.compiler import current_table
+from misinfo_model.engines.eager import EagerEngine
+from misinfo_model.engines.eight_bits.smoothing import measure_scales
+from misinfo_model.engines.prepacked import prepack
 from misinfo_model.network.backbone import Backbone
+from misinfo_model.network.design import Design
 from misinfo_model.network.encoder import Encoder
 from misinfo_model.network.fused import Branch, Network
-from misinfo_model.records import read_texts
+from misinfo_model.records import Sample, read_texts
+from misinfo_model.text.reading import Reading
 from misinfo_model.text.tokens import Tokenizer
-from misinfo_train.corpus import Corpus
 from misinfo_train.recipes import adapter_model
-from misinfo_train.recipes.catalogue import recipe_for
-from misinfo_train.recipes.names import RecipeName
 from misinfo_train.request import DEFAULT_BACKBONE
 
-GPU = torch.cuda.is_available()
-DEVICE = "cuda" if GPU else "cpu"
-GPU_TARGET = 1.6
-STOCK_BATCHES = (64, 128, 256, 512) if GPU else (16, 32, 64, 128)
-STOCK_PRECISIONS = ("fp16", "bf16") if GPU else ("bf16", "fp32")
+GPU_TARGET = 2
+FOR_SCALES = 32
 
 
 def with_random_weights(folder, scratch):
@@ -50,59 +50,67 @@ def with_random_weights(folder, scratch):
     return scratch
 
 
-def stock_runs(backbone, branch, windows):
-    model = adapter_model.load_with_adapters(backbone, branch.design.adapter_layers, 0.1).eval()
-    adapter_model.share_adapters(model, branch)
-    head = copy.deepcopy(branch.head).to(DEVICE)
-    order = np.argsort(windows.sizes, kind="stable")
-    posts = torch.from_numpy(windows[order].ids).split(windows.sizes[order].tolist())
-    padding = model.config.pad_token_id
-
-    @torch.inference_mode()
-    def run(model, batches):
-        outputs = []
-        for batch in batches:
-            ids = batch.to(DEVICE)
-            mask = (ids != padding).long()
-            states = model(input_ids=ids, attention_mask=mask).last_hidden_state
-            pooled = (states * mask[..., None]).sum(1, dtype=torch.float32) / mask.sum(1, True)
-            outputs.append(head(pooled, pooled[:, :0]).softmax(1))
-        return torch.cat(outputs).cpu().numpy()[np.argsort(order)]
-
-    for precision in STOCK_PRECISIONS:
-        cast = copy.deepcopy(model).to(DEVICE, selection.DTYPES[precision])
-        for size in STOCK_BATCHES:
-            batches = [
-                torch.nn.utils.rnn.pad_sequence(posts[at : at + size], True, padding)
-                for at in range(0, len(posts), size)
-            ]
-            yield f"stock adapters in {precision}, batch {size}", partial(run, cast, batches)
+def random_branch(shape):
+    torch.manual_seed(0)
+    layers = tuple(range(1, shape.num_hidden_layers + 1))
+    branch = Branch(Design(layers, layers[-1:], "linear", 8), shape.hidden_size, 0, 2).eval()
+    for parameter in branch.adapters.parameters():
+        torch.nn.init.normal_(parameter, std=0.01)
+    return branch
 
 
-def our_runs(backbone, branch, windows):
+def no_features(windows):
+    return np.zeros((len(windows.sizes), 0), np.float32)
+
+
+def calibrate(network, branch, windows):
+    """The scales for eight bits. It also standardises the head's input, so that scores spread."""
+    spec = selection.choose(EngineChoice.TORCH, PrecisionChoice.FP32)
+    served, embeddings = network(spec.device, torch.float32), []
+    served.branches[0].head.register_forward_pre_hook(lambda _, given: embeddings.append(given[0]))
+    run = partial(EagerEngine(spec, served).run, windows, no_features(windows))
+    scales = measure_scales(prepack(served.encoder), run)
+    scale = branch.head.embedding_scale
+    scale.spread, scale.mean = torch.std_mean(torch.cat(embeddings).cpu(), 0)
+    return scales
+
+
+def our_engines(backbone, branch, windows):
     def network(device, dtype):
         encoder = Encoder.load(backbone, branch.design.depth, device, dtype)
         return Network(encoder, [copy.deepcopy(branch)])
 
-    no_features = np.zeros((len(windows.sizes), 0), np.float32)
-    identity = f"{backbone} {hash_of(branch)}"
-    for name in (EngineChoice.TORCH, EngineChoice.ONNX):
-        spec = selection.choose(name, PrecisionChoice.AUTO)
-        engine = selection.start(spec, [2], identity, network)
-        yield f"misinfo, {spec}", lambda engine=engine: engine.run(windows, no_features)[0]
+    scales = calibrate(network, branch, windows)
+    weights = hashlib.sha256(safetensors.torch.save(branch.state_dict())).hexdigest()
+    eight_bits = PrecisionChoice.FP8 if stock.GPU else PrecisionChoice.INT8
+    for engine, precision in (("onnx", "auto"), ("torch", "auto"), ("torch", eight_bits)):
+        with suppress(InputError):  # this machine has no eight bits
+            spec = selection.choose(EngineChoice(engine), PrecisionChoice(precision))
+            started = selection.start(spec, [2], f"{backbone} {weights}", network, scales)
+            yield f"misinfo, {spec.name}, {spec.precision}", started
 
 
-def hash_of(branch):
-    return hashlib.sha256(safetensors.torch.save(branch.state_dict())).hexdigest()
+def rows_for(name, windows, found):
+    """Eight bits have passed no gate on this model, so they are marked, and are no baseline."""
+    gated = [side for side in found if side.endswith("8")]
+    baseline = min(found[s][0] for s in found if s.startswith("stock") and s not in gated)
+    reference = next((found[s][2] for s in found if s.endswith("fp32")), None)
+    posts = f"{name}: {len(windows.sizes):,} of {windows.sizes.mean():.0f} tokens"
+    for side, (seconds, setting, scores) in found.items():
+        gap = np.abs(scores - (next(iter(found.values()))[2] if reference is None else reference))
+        label = side + setting + " †" * (side in gated)
+        rate = len(windows.sizes) / seconds
+        yield page.Row(posts, label, rate, baseline / seconds, f"{gap.max():.3f}")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a file of posts")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, nargs="+", help="files of posts, each timed apart")
     parser.add_argument("--backbone", default=DEFAULT_BACKBONE)
-    parser.add_argument("--posts", type=int, default=8192 if GPU else 1024)
+    parser.add_argument("--tokens", type=int, default=400_000 if stock.GPU else 6_000)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--random-weights", action="store_true")
+    parser.add_argument("--write", action="store_true", help="update docs/speed.md")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -110,36 +118,31 @@ def main():
         backbone = Backbone.resolve(
             with_random_weights(name, scratch) if options.random_weights else name
         )
-        shape = backbone.shape()
-        design = recipe_for(RecipeName.ADAPTER_V, False, shape.num_hidden_layers, 0).design
-        torch.manual_seed(0)
-        branch = Branch(design, shape.hidden_size, 0, 2).eval()
-        for parameter in branch.adapters.parameters():
-            torch.nn.init.normal_(parameter, std=0.01)
-        texts = read_texts(options.data).texts[: options.posts]
         tokenizer = Tokenizer(adapter_model.tokenizer_definition(backbone))
-        windows = Corpus.of(texts, tokenizer, current_table(), design.windows).windows
-        runs = dict([*stock_runs(backbone, branch, windows), *our_runs(backbone, branch, windows)])
+        pools = {}
+        for path in options.data:
+            texts = read_texts(path, sample=Sample(POOL, 0)).texts
+            everything = np.ones(len(texts), bool)
+            pools[page.name_of(path)] = Reading.of(texts).windows(tokenizer, 8, everything)[0]
+        branch = random_branch(backbone.shape())
+        ours = dict(our_engines(backbone, branch, next(iter(pools.values()))[:FOR_SCALES]))
+        model = stock.Summed(backbone, branch)
+        theirs = stock.in_torch(model) | ({} if stock.GPU else stock.in_onnx(model, Path(scratch)))
 
-    # The first round warms up. Rounds alternate, so drift meets every side.
-    scores, seconds = {}, {name: [] for name in runs}
-    for _ in range(1 + options.rounds):
-        for name, run in runs.items():
-            started = time.perf_counter()
-            scores[name] = run()
-            seconds[name].append(time.perf_counter() - started)
-    rates = {name: len(texts) / np.median(times[1:]) for name, times in seconds.items()}
-
-    best = max((name for name in rates if name.startswith("stock")), key=rates.get)
-    hardware = torch.cuda.get_device_name() if GPU else f"{torch.get_num_threads()} CPU threads"
-    print(
-        f"{options.backbone}, {len(texts)} posts of {windows.sizes.mean():.1f} tokens, {hardware}"
-    )
-    print(f"{'':40}{'posts/s':>10}{'× best stock':>14}{'largest gap to it':>19}")
-    for name, rate in rates.items():
-        gap = np.abs(scores[name] - scores[best]).max()
-        print(f"{name:40}{rate:10.1f}{rate / rates[best]:14.2f}{gap:19.4f}")
-    if GPU and max(rates.values()) < GPU_TARGET * rates[best]:
+    rows = []
+    for posts, pool in pools.items():
+        windows = pool[sample(pool, options.tokens)]
+        given = (model.padding, branch.head, windows, no_features(windows))
+        sides = {
+            side: {f", batch {n}": stock.scoring(encode, *given, n) for n in stock.BATCHES}
+            for side, encode in theirs.items()
+        }
+        for side, engine in ours.items():
+            sides[side] = {"": lambda e=engine, w=windows: e.run(w, no_features(w))[0]}
+        rows += rows_for(posts, windows, race(sides, options.rounds))
+    title = f"{name.split('/')[-1]} on {machine()}"
+    page.publish("engine", page.Table(title, "largest gap", rows), options.write)
+    if any(row.side == "misinfo, torch, fp16" and row.ratio < GPU_TARGET for row in rows):
         sys.exit(f"The engine missed its target of {GPU_TARGET} times stock.")
 
 
