@@ -26,8 +26,8 @@ class Ablation(nn.Module):
 
     sides: Tensor  # [2, labels] added to the logits to leave the positive ones, or the others
     baselines: Tensor  # [features] scaled
-    slopes: Tensor  # [features] of the log-odds, at the usual post; 0 unless it may be cited
-    places: Tensor  # [features] 0, 1, 2...
+    citable: Tensor  # [citable features] their places in the head
+    slopes: Tensor  # [citable features] of the log-odds at the usual post, where they rise
 
     @torch.no_grad()
     def __init__(
@@ -40,13 +40,13 @@ class Ablation(nn.Module):
         sides = torch.tensor([positive, [not p for p in positive]])
         self.register_buffer("sides", torch.where(sides, 0.0, _EXCLUDED), persistent=False)
         count = len(counted)
-        slopes = torch.zeros(count)
+        places, slopes = torch.tensor(citable).nonzero()[:, 0], torch.zeros(0)
         if self.shortlist:
             usual = torch.zeros(1, len(head.embedding_scale.mean))
             odds = self._odds(head.varied(usual, torch.eye(count + 1)[:, :count]))
-            slopes = (odds[:-1] - odds[-1]).clamp(min=0) * torch.tensor(citable)
+            slopes = (odds[:-1] - odds[-1]).clamp(min=0)[places]
         baselines = head.scaled(torch.zeros(count)) * torch.tensor(counted)
-        arrays = {"baselines": baselines, "slopes": slopes, "places": torch.arange(count)}
+        arrays = {"baselines": baselines, "citable": places, "slopes": slopes}
         for name, array in arrays.items():
             self.register_buffer(name, array, persistent=False)
 
@@ -57,13 +57,15 @@ class Ablation(nn.Module):
         wording = (logits - headed)[:, None]
         e = head.embedding_scale(embedding)[:, None]
         chosen = []
-        if self.places.numel():
+        if self.baselines.numel():
             f = head.scaled(features)[:, None]
             variants = [self.baselines.expand_as(f)]  # each [posts, variants, features]
             if self.shortlist:
-                excess = (f - self.baselines).clamp(min=0) * (self.slopes > 0)
-                best = (excess * self.slopes)[:, 0].topk(self.shortlist).indices
-                variants.append(f - excess * (best[..., None] == self.places))
+                excess = (f[:, 0, self.citable] - self.baselines[self.citable]).clamp(min=0)
+                ranked = (excess * self.slopes).topk(self.shortlist).indices
+                best, taken = self.citable[ranked], (excess * (self.slopes > 0)).gather(1, ranked)
+                copies = f.expand(-1, self.shortlist, -1)
+                variants.append(copies.scatter_add(2, best[..., None], -taken[..., None]))
                 chosen.append(best.float())
             no_encoder = head.varied(torch.zeros_like(e[:1]), f)
             fewer_features = head.varied(e, torch.cat(variants, 1))
