@@ -1,5 +1,8 @@
 """Attention within short windows: one program for each window and head."""
 
+# Triton has no stubs, and reads a kernel's annotations as its own types.
+# mypy: disable-error-code="import-untyped, no-untyped-def, untyped-decorator"
+
 from dataclasses import dataclass
 from math import e, log2
 

@@ -1,5 +1,8 @@
 """A sublayer's residual, its adapter and both norms, with nothing written in between."""
 
+# Triton has no stubs, and reads a kernel's annotations as its own types.
+# mypy: disable-error-code="import-untyped, no-untyped-def, untyped-decorator"
+
 import torch
 import triton
 import triton.language as tl

@@ -1,5 +1,8 @@
 """The library's matrix products, with GELU and the cast to FP8 fused on either side."""
 
+# Triton has no stubs, and reads a kernel's annotations as its own types.
+# mypy: disable-error-code="import-untyped, no-untyped-def, untyped-decorator"
+
 import torch
 import triton
 import triton.language as tl
