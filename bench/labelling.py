@@ -1,11 +1,11 @@
 """Simulates the labelling loop: do 25 suggested labels do as well as 50 random ones?
 
-Usage: python -m bench.labelling FOLDER [--backbone ID] [--rows N] [--draws N] [--unlabelled]
+Usage: python -m bench.labelling FOLDER [--backbone ID] [--rows N] [--draws N] [--keep FOLDER]
 
 FOLDER holds the tasks as NAME.jsonl.gz. Each draw divides a task's sample into a pool and test
 rows. Posts are chosen by the code of `suggest`, take their published labels, and are fitted by the
 code of `fewshot`. Thinned, the pool has 5% positives, and so by weight do the test rows;
-the model then flags 5% of the pool.
+the fit then has `--unlabelled POOL --flag-rate 0.05`.
 """
 
 import argparse
@@ -70,15 +70,9 @@ class Task:
     def can_train(self, rows):
         return np.bincount(self.truth[rows], minlength=2).min() >= MIN_PER_LABEL
 
-    def model(self, rows, unlabelled=None):
+    def model(self, rows):
         """Its scoring function and its threshold."""
-        lesson = Lesson(
-            training=rows,
-            unlabelled=unlabelled,
-            positive=POSITIVE,
-            few_shot=True,
-            folds=self.recipe.folds,
-        )
+        lesson = Lesson(training=rows, positive=POSITIVE, few_shot=True, folds=self.recipe.folds)
         decider = fit_decider(self.learner, self.material, lesson)
 
         def score(posts):
@@ -128,7 +122,7 @@ class Draw:
             labelled = np.append(labelled, space.choose(count, free, labelled, interest))
         return self.pool[labelled]
 
-    def figures(self, rows, reads_pool):
+    def figures(self, rows):
         """Macro-F1, AUC, positives found and whether it trains. No model flags nothing."""
         truth = self.task.truth[self.test] == 1
         weights = np.ones(len(truth))
@@ -139,7 +133,7 @@ class Draw:
             if self.is_thinned:
                 score, threshold = self.task.model_at_flag_rate(rows, self.pool)
             else:
-                score, threshold = self.task.model(rows, self.pool if reads_pool else None)
+                score, threshold = self.task.model(rows)
             scores = score(self.test)
             flagged, auc = scores >= threshold, roc_auc_score(truth, scores)
         wrong = weights @ (flagged != truth)
@@ -180,7 +174,6 @@ def main():
     parser.add_argument("--backbone", default="distilbert/distilroberta-base")
     parser.add_argument("--rows", type=int, default=800, help="sampled from each task")
     parser.add_argument("--draws", type=int, default=20)
-    parser.add_argument("--unlabelled", action="store_true", help="fit on the pool too")
     parser.add_argument("--keep", type=Path, help="a folder in which embeddings are cached")
     options = parser.parse_args()
     backbone = Backbone.resolve(options.backbone)
@@ -191,8 +184,7 @@ def main():
             )
             for name, labels in names.items()
         }
-        # A flag rate needs --unlabelled, so thinned tasks always have it.
-        for is_thinned in (False,) if options.unlabelled else (False, True):
+        for is_thinned in (False, True):
             found = defaultdict(lambda: defaultdict(list))
             for name, task in tasks.items():
                 draws = [Draw.of(task, seed, is_thinned) for seed in range(options.draws)]
@@ -200,7 +192,7 @@ def main():
                     continue
                 for draw in draws:
                     for arm, rows in draw.arms().items():
-                        found[name][arm].append(draw.figures(rows, options.unlabelled))
+                        found[name][arm].append(draw.figures(rows))
             report(title + ", thinned" * is_thinned, found)
 
 

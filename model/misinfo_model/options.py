@@ -12,7 +12,10 @@ Engine = Annotated[
 ]
 Precision = Annotated[
     PrecisionChoice,
-    typer.Option(envvar="MISINFO_PRECISION", help="auto: 16 bits where the hardware has them."),
+    typer.Option(
+        envvar="MISINFO_PRECISION",
+        help="auto: 16 bits where the hardware has them. int8 and fp8 need `export --precision`.",
+    ),
 ]
 
 

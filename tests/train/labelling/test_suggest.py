@@ -9,6 +9,9 @@ import pytest
 
 from misinfo_model import Classifier
 from misinfo_model.folder.storage import read_model
+from misinfo_model.terminal import progress_bars
+from misinfo_train.suggestion.encoding import Encoding
+from misinfo_train.suggestion.scores import pool_scores
 from tests.backbones import EXAMPLE
 from tests.deploy.command_line import commands_in
 from tests.train.labelling.files import ROWS, TRUTH, fill_in, ids_in, manifest, posts, sheet, table
@@ -59,6 +62,19 @@ def test_a_models_doubts_are_suggested_and_not_its_training_rows(cli, train_tiny
     chosen = [list(TRUTH).index(id) for id in ids_in("suggested.csv")]
     assert min(chosen) >= 40
     assert doubts[chosen].max() < np.quantile(doubts, 0.3)
+
+
+@pytest.mark.parametrize("few_shot", [True, False])
+def test_the_pool_has_the_scores_that_the_worker_gives(train_tiny, tmp_path, few_shot):
+    folder = train_tiny(data=table(tmp_path / "a.csv", ROWS[:20]), few_shot=few_shot)
+    model, texts = read_model(folder), [text for text, _ in ROWS[20:60]]
+    with progress_bars() as progress:
+        scores = pool_scores(
+            model, texts, Encoding.of_model(model).embed(texts, progress), progress
+        )
+    served = Classifier.load(folder, engine="torch").score(texts)
+    assert scores == pytest.approx([j.scores["misinformation"] for j in served], abs=0.02)
+    assert np.ptp(scores) > 0.1
 
 
 def test_copies_blanks_and_stray_languages_are_left_out_and_a_bad_line_is_named(cli):

@@ -7,13 +7,15 @@ from itertools import compress
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from rich.progress import Progress
 
-from misinfo_model.classifier import Classifier
 from misinfo_model.errors import InputError
+from misinfo_model.folder.manifest import Manifest
 from misinfo_model.folder.model import Model
 from misinfo_model.folder.storage import read_model
 from misinfo_model.network.backbone import Backbone
+from misinfo_model.prepared import Floats
 from misinfo_model.records import LabelledRow
 from misinfo_model.terminal import note_unused, progress_bars
 from misinfo_model.text.identity import text_hashes
@@ -21,15 +23,14 @@ from misinfo_model.text.language import main_languages
 from misinfo_model.text.reading import Reading
 from misinfo_model.text.windows import Ints
 from misinfo_report.cells import as_cell
-from misinfo_train.frozen import hardware
 from misinfo_train.inputs import Inputs
 from misinfo_train.overriding import latest_labels
 from misinfo_train.post_file import PostFile
-from misinfo_train.scoring import score_texts
 from misinfo_train.sheet import write_sheet
 from misinfo_train.suggestion.choice import Aim, Interest, Space
 from misinfo_train.suggestion.encoding import Encoding, openings
 from misinfo_train.suggestion.pool import Drawn, draw
+from misinfo_train.suggestion.scores import pool_scores
 from misinfo_train.workspace import job_folder
 
 _LABELS_READ = 400
@@ -68,9 +69,11 @@ def suggest(posts: PostFile, order: Order, inputs: Inputs) -> str:
     texts, rows = [drawn.post.text for drawn in pool], _latest_of_each_label(rows)
     free = np.flatnonzero(~is_known)
     with progress_bars() as progress:
-        space, places = _space(texts, rows, encoding, progress)
+        embeddings, places = _embeddings(texts, rows, encoding, progress)
+        space = Space.of(embeddings)
         if model:
-            interest: Interest | None = _by_model(model, texts, progress)
+            scores = pool_scores(model, texts, embeddings[: len(texts)], progress)
+            interest: Interest | None = _by_model(model.manifest, scores)
         else:
             interest = space.interest(places, np.array([row.label for row in rows]))
     chosen = space.choose(order.shots, free, np.union1d(np.flatnonzero(is_known), places), interest)
@@ -114,10 +117,10 @@ def _latest_of_each_label(rows: list[LabelledRow]) -> list[LabelledRow]:
     return [row for own in by_label.values() for row in own[-(_LABELS_READ // len(by_label)) :]]
 
 
-def _space(
+def _embeddings(
     texts: list[str], rows: list[LabelledRow], encoding: Encoding, progress: Progress
-) -> tuple[Space, Ints]:
-    """The pool, then the labelled rows that are not in it; and each row's place."""
+) -> tuple[Floats, Ints]:
+    """Of the pool, then of the labelled rows that are not in it; and each row's place."""
     in_pool = text_hashes(texts).tolist()
     embeddings = encoding.embed(texts, progress, job_folder(f"suggest {hash(tuple(in_pool))}"))
     keys = text_hashes(as_cell(row.text) for row in rows).tolist()
@@ -125,14 +128,10 @@ def _space(
     if others := {key: row.text for key, row in zip(keys, rows, strict=True) if key not in place}:
         place |= {key: number for number, key in enumerate(others, len(texts))}
         embeddings = np.vstack([embeddings, encoding.embed(list(others.values()), progress)])
-    return Space.of(embeddings), np.array([place[key] for key in keys], np.int64)
+    return embeddings, np.array([place[key] for key in keys], np.int64)
 
 
-def _by_model(model: Model, texts: list[str], progress: Progress) -> Interest:
-    manifest = model.manifest
-    classifier = Classifier([model], hardware(), cascade=False, reasons=False)
-    judgements = score_texts(classifier, openings(texts), "posts", progress)
-    scores = np.array([judgement.scores[manifest.task] for judgement in judgements])
+def _by_model(manifest: Manifest, scores: NDArray[np.float64]) -> Interest:
     positives = sum(manifest.rows[label] for label in manifest.positive)
     counts = np.array([sum(manifest.rows.values()) - positives, positives])
     return Interest.of_scores(scores, manifest.threshold, counts)
