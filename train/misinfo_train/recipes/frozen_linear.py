@@ -5,16 +5,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from misinfo_model.engines.hardware import cpu_has_onednn
 from misinfo_model.engines.prepacked import PrepackedLinear
 
 
 class FrozenLinear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
-        transposed = nn.Linear(linear.out_features, linear.in_features, False, "meta")
-        transposed.weight = nn.Parameter(linear.weight.T.contiguous(), False)
         self.dtype = linear.weight.dtype
-        self.ahead, self.back = PrepackedLinear(linear), PrepackedLinear(transposed)
+        self.ahead = PrepackedLinear(linear.weight, linear.bias)
+        self.back = PrepackedLinear(linear.weight.T.contiguous())
 
     def forward(self, x: Tensor) -> Tensor:
         y: Tensor = _Product.apply(x.to(self.dtype), self)
@@ -38,5 +38,5 @@ def prepare_frozen_weights(model: nn.Module, dtype: torch.dtype) -> None:
         for name, part in module.named_children():
             if isinstance(part, nn.Linear) and not part.weight.requires_grad:
                 part.to(dtype)
-                if part.weight.is_cpu and torch.backends.mkldnn.is_available():
+                if part.weight.is_cpu and cpu_has_onednn():
                     setattr(module, name, FrozenLinear(part))
