@@ -12,14 +12,12 @@ import signal
 import sys
 from pathlib import Path
 
-from bench.traffic import Traffic, name_of, some_broker
+from bench.traffic import Traffic, name_of, some_broker, worker_on
 from misinfo_model import Classifier
 from misinfo_model.records import read_texts
-from tests.system.workers import Worker
 
 TARGET = 30  # µs of CPU a post
 RATES = (14_500, 22_000, math.inf)  # posts/s: an H100's targets in 16 bits and FP8, and no limit
-BACKLOG_RATE = 40_000  # posts/s; sizes the backlog where the engine has no limit
 
 
 def main():
@@ -36,13 +34,8 @@ def main():
     with (
         some_broker(given.embedded) as broker,
         Traffic(broker, "feed", texts) as traffic,
-        Worker(
-            *(broker.address, "feed", "--repeat-cache", 0, *given.options),
-            model=given.model.resolve(),
-            module="bench.simulated_gpu",
-            env=env,
-            session_timeout=60,
-            echo=False,
+        worker_on(
+            broker, "feed", given.model, *given.options, module="bench.simulated_gpu", env=env
         ) as worker,
     ):
         worker.wait_ready()
@@ -51,8 +44,7 @@ def main():
         print("| simulated engine | worker | share | CPU a post | p50, p99 at half the rate |")
         print("|---|---|---|---|---|")
         for rate in RATES:
-            posts = int(min(rate, BACKLOG_RATE) * given.seconds)
-            found = traffic.throughput([worker.process.pid], posts)
+            found = traffic.throughput([worker.process.pid], given.seconds)
             limited = math.isfinite(rate)
             latency = traffic.latency((rate if limited else found.rate) / 2, given.seconds)
             engine, share = f"{rate:,} posts/s", f"{found.rate / rate:.0%}"

@@ -31,7 +31,7 @@ def main():
     with some_broker(given.embedded) as broker, Audit(broker.address, "idle") as audit:
         for start in range(1 + given.starts):
             began, options = time.perf_counter(), {"session_timeout": None, "echo": False}
-            group = ("--group", f"start-{start}")
+            group = ("--group", f"start-{start}", "--allow-example")
             with Worker(broker.address, "idle", *group, model=given.model, **options) as worker:
                 worker.wait_ready(900)
                 seconds.append(time.perf_counter() - began)

@@ -1,7 +1,7 @@
 """The baseline worker, written as the manuals of Faust and transformers show.
 
 Without a backbone it has no model. With one, its classifier has as many layers as ours reads and an
-untrained head. It has no adapters, features or reasons, so it has less to do than ours.
+untrained head. It stops at 128 tokens and has no adapters or features, so it has less to do.
 """
 
 import argparse
@@ -18,7 +18,11 @@ parser.add_argument("--batch", type=int, default=1)
 parser.add_argument("--dtype", default="float32")
 given = parser.parse_args()
 
-app = faust.App(f"stock-{given.topic}", broker=f"kafka://{given.address}", web_enabled=False)
+app = faust.App(
+    f"stock-{given.topic}",
+    broker=f"kafka://{given.address}",
+    topic_disable_leader=True,  # the embedded broker has no admin API to make that topic with
+)
 posts, scored, flagged = (app.topic(given.topic + suffix) for suffix in ("", ".scored", ".flagged"))
 
 
@@ -35,7 +39,7 @@ def stock_model():
     classify = transformers.pipeline("text-classification", model, tokenizer=given.backbone)
 
     def score(texts):
-        answers = classify(texts, batch_size=given.batch, truncation=True)
+        answers = classify(texts, batch_size=given.batch, truncation=True, max_length=128)
         return [a["score"] if a["label"] == "LABEL_1" else 1 - a["score"] for a in answers]
 
     return score
@@ -79,5 +83,5 @@ async def in_batches(stream):
 
 
 app.agent(posts)(one_by_one if given.batch == 1 else in_batches)
-sys.argv[1:] = ["worker"]
+sys.argv[1:] = ["worker", "--without-web"]
 app.main()

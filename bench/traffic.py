@@ -15,10 +15,12 @@ from misinfo_stream.brokers.apache import ApacheKafka
 from misinfo_stream.brokers.embedded import EmbeddedBroker
 from misinfo_stream.brokers.java import KafkaNotInstalled, java_command
 from tests.system.audit import Audit, producer
-from tests.system.workers import wait_for
+from tests.system.workers import Worker, wait_for
 
 EMBEDDED_BYTES = 8_000_000  # unread at a time; it keeps 5 MB of each of four partitions
 LOOK_INTERVAL = 0.1  # seconds; each look costs the broker requests, on the cores under test
+SHORTEST_PILOT = 0.7  # seconds; a first backlog, which sizes the timed one
+FEWEST_LOOKS = 6
 PATIENCE = 120  # seconds without a verdict
 
 
@@ -50,6 +52,15 @@ def name_of(broker):
     return "the embedded broker, with a paced producer" if embedded else "Apache Kafka"
 
 
+def worker_on(broker, topic, folder, *options, **more):
+    """Its session outlasts the freeze in which a backlog is built."""
+    # The embedded broker's backlogs are small, and each of its rebalances takes a whole session.
+    session = 6 if isinstance(broker, EmbeddedBroker) else 60
+    options = ("--repeat-cache", 0, "--allow-example", *options)
+    more |= {"model": folder.resolve(), "session_timeout": session, "echo": False}
+    return Worker(broker.address, topic, *options, **more)
+
+
 class Traffic(Audit):
     """One topic. Its posts are `texts`, over and over, and each must get a verdict."""
 
@@ -68,11 +79,22 @@ class Traffic(Audit):
 
     def warm_up(self):
         self._send(16)
-        wait_for(lambda: self.judged() >= self.published, "the first verdicts", 900)
+        wait_for(lambda: self.judged() >= self.published, "the first verdicts", PATIENCE)
 
-    def throughput(self, pids, posts):
-        """Over a backlog, from its first verdict to its last."""
-        processes = list(map(psutil.Process, pids))
+    def throughput(self, pids, seconds):
+        """Over a backlog that lasts about that long, from its first verdict to its last."""
+        processes, posts = list(map(psutil.Process, pids)), 32
+        while (pilot := np.ptp(self._backlog(processes, posts)[:, 1])) < SHORTEST_PILOT:
+            posts *= 4
+        posts = int(posts * seconds / pilot)
+        while len(looks := self._backlog(processes, posts)) < FEWEST_LOOKS:
+            posts *= 2
+        # The last look comes some time after the last verdict.
+        done, spent, cpu = looks[-2] - looks[1]
+        return Throughput(done / spent, 1e6 * cpu / done)
+
+    def _backlog(self, processes, posts):
+        """Verdicts, time and CPU time: at the start, and at each look that finds more verdicts."""
         before, end = self.published, self.published + posts
         with _frozen(processes):
             self._send(min(posts, self._window))
@@ -85,10 +107,7 @@ class Traffic(Audit):
                 looks.append(look)
             assert look[1] - looks[-1][1] < PATIENCE, "the verdicts have stopped"
             self._send(min(end, look[0] + self._window) - self.published)
-        assert len(looks) > 3, "the backlog was too short to time"
-        # The last look comes some time after the last verdict.
-        done, seconds, cpu = np.subtract(looks[-2], looks[1])
-        return Throughput(done / seconds, 1e6 * cpu / done)
+        return np.array(looks)
 
     def latency(self, rate, seconds):
         """From a record's timestamp until a consumer has its verdict, at random arrivals.

@@ -7,6 +7,7 @@ broker. On a GPU it exits with 1 if the worker misses a target.
 """
 
 import argparse
+import os
 import random
 import subprocess
 import sys
@@ -17,12 +18,12 @@ from pathlib import Path
 
 import torch
 
-from bench.traffic import Traffic, name_of, some_broker
+from bench.traffic import Traffic, name_of, some_broker, worker_on
 from misinfo_model import Classifier
 from misinfo_model.folder.storage import read_model
 from misinfo_model.records import read_texts
 from misinfo_stream.brokers.workspace import Workspace
-from tests.system.workers import REPOSITORY, Worker, wait_for
+from tests.system.workers import REPOSITORY, wait_for
 
 OURS = "`misinfo-stream run`"
 PARTITIONS = 4
@@ -34,9 +35,9 @@ CASCADE_TARGET = 50_000  # posts/s
 
 def engine_rate(model, texts, seconds):
     """Posts a second, from prepared batches to results on the host."""
-    started, posts, spent = time.perf_counter(), 0, 0
+    posts, spent = 0, 0
     size = int(4 * model.engine.token_budget / model.prepare(texts).tokens.mean())
-    while time.perf_counter() - started < seconds:
+    while spent < seconds:
         batch = model.prepare([texts[n % len(texts)] for n in range(posts, posts + size)])
         spent -= time.perf_counter()
         model.run(batch)
@@ -46,25 +47,21 @@ def engine_rate(model, texts, seconds):
 
 
 def baselines(folder, engine):
-    """Each one's name, its options, and about its share of our engine's rate."""
+    """Each one's name and options."""
     model = read_model(folder)
     backbone = model.backbone.file("config.json").parent
     network = ["--backbone", backbone, "--layers", model.manifest.design.depth]
     on_gpu = engine.device == "cuda"
     dtype = "float16" if on_gpu else "float32" if engine.precision == "fp32" else "bfloat16"
     batch = 128 if on_gpu else 8
-    yield "Faust and a transformers pipeline", network, 0.005 if on_gpu else 0.2
+    yield "Faust and a transformers pipeline", network
     tuned = [*network, "--batch", batch, "--dtype", dtype]
-    yield f"the same in {dtype}, in batches of {batch}", tuned, 0.1 if on_gpu else 0.4
+    yield f"the same in {dtype}, in batches of {batch}", tuned
 
 
-def start_ours(stack, address, topic, folder, count):
+def start_ours(stack, broker, topic, folder, count):
     """Their pids, once they have shared out the partitions."""
-    options = {"model": folder, "session_timeout": 60, "echo": False}
-    workers = [
-        stack.enter_context(Worker(address, topic, "--repeat-cache", 0, **options))
-        for _ in range(count)
-    ]
+    workers = [stack.enter_context(worker_on(broker, topic, folder)) for _ in range(count)]
 
     def shared_out():
         held = [worker.wait_ready(900).partitions for worker in workers]
@@ -74,10 +71,11 @@ def start_ours(stack, address, topic, folder, count):
     return [worker.process.pid for worker in workers]
 
 
-def start_stock(stack, address, topic, options):
+def start_stock(stack, broker, topic, options):
     workspace = stack.enter_context(Workspace("stock"))
-    command = [sys.executable, REPOSITORY / "bench" / "stock_faust.py", address, topic, *options]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    script = REPOSITORY / "bench" / "stock_faust.py"
+    command = [sys.executable, script, broker.address, topic, *options]
+    quiet = {"stdout": subprocess.DEVNULL, "env": os.environ | {"TRANSFORMERS_VERBOSITY": "error"}}
     return [workspace.spawn(list(map(str, command)), cwd=workspace.folder, **quiet).pid]
 
 
@@ -104,17 +102,18 @@ def main():
     with ExitStack() as stack:
         broker = stack.enter_context(some_broker(given.embedded))
 
-        def measure(name, topic, start, expected):
+        def measure(name, topic, start):
             traffic = sides[name] = stack.enter_context(Traffic(broker, topic, texts))
-            pids = start(stack, broker.address, topic)
+            pids = start(stack, broker, topic)
             traffic.warm_up()
-            rates[name] = traffic.throughput(pids, max(64, int(expected * seconds))).rate
+            rates[name] = traffic.throughput(pids, seconds).rate
+            print(f"{name}: {rates[name]:,.0f} posts/s", file=sys.stderr)
 
         start = partial(start_ours, folder=given.model, count=given.workers)
-        measure(OURS, "ours", start, min(engine, 2 * CASCADE_TARGET))
-        for number, (name, options, share) in enumerate(baselines(given.model, model.engine)):
+        measure(OURS, "ours", start)
+        for number, (name, options) in enumerate(baselines(given.model, model.engine)):
             start = partial(start_stock, options=options)
-            measure(name, f"stock-{number}", start, share * engine * read)
+            measure(name, f"stock-{number}", start)
         gentle, half = min(rates.values()) / 2, (rates[OURS] if cascaded else engine) / 2
         latencies = {name: traffic.latency(gentle, seconds) for name, traffic in sides.items()}
         at_half = sides[OURS].latency(half, seconds)

@@ -53,7 +53,7 @@ class Trials:
         self._share, self._patience = share, patience
         self._random = np.random.default_rng()
         self._unanswered: deque[Trial] = deque()
-        self._offered_to = self.taker
+        self._offered_to: SimpleQueue[Trial] | None = None
         for result in ("scored", "late", "shed", "failed"):
             metrics.SHADOW_POSTS.labels(result)
 
