@@ -3,7 +3,7 @@ import pytest
 
 from misinfo_model.network.heads import Head
 from misinfo_train.recipes.ridge import Problem, inputs
-from misinfo_train.recipes.unlabelled import solve_with_stream
+from misinfo_train.recipes.unlabelled import solve_among_chatter, solve_on_topic
 
 WIDTH, POSITIVE = 64, np.array([False, True])
 
@@ -24,7 +24,8 @@ def margins(seed, stream, test):
     problem = Problem.of(head, shots, shots[:, :0], targets, np.array([0.5, 0.5]))
     (unlabelled, _), (tested, kinds) = posts(rng, *stream), posts(rng, *test)
     unlabelled, tested = (inputs(head, x, x[:, :0]) for x in (unlabelled, tested))
-    solutions = problem.solve(), solve_with_stream(problem, unlabelled, POSITIVE)
+    given = problem, unlabelled, POSITIVE
+    solutions = problem.solve(), solve_among_chatter(*given) or solve_on_topic(*given)
     return *(np.diff(solution(tested))[:, 0] for solution in solutions), kinds
 
 

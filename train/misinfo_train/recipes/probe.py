@@ -10,9 +10,10 @@ from misinfo_model.network.fused import Branch
 from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import Ints
 from misinfo_train import frozen
+from misinfo_train.evasion.dilution import DILUTION_WEIGHT, dilutions
 from misinfo_train.recipes.learner import Fit, Material, Unlabelled, fit_scale
 from misinfo_train.recipes.ridge import Problem, inputs, install
-from misinfo_train.recipes.unlabelled import solve_with_stream
+from misinfo_train.recipes.unlabelled import solve_among_chatter, solve_on_topic
 from misinfo_train.selection import select_features
 
 _PARTS = 5
@@ -41,6 +42,7 @@ class Prober:
 
         # A post's stretches share its label, so how they differ from it is no evidence of one.
         self.embeddings, self._noise = embed(slice(labelled), _PARTS)
+        self._dilutions = dilutions(material.backbone, design, material.progress)
         if labelled < len(windows.sizes):
             self.embeddings = np.vstack([self.embeddings, embed(slice(labelled, None), 0)[0]])
 
@@ -56,11 +58,14 @@ class Prober:
         noise = np.concatenate(self._noise[rows[:: 1 + len(rows) // _NOISE_SAMPLE]])
         problem = Problem.of(head, self.embeddings[rows], features[:, columns], targets, equal)
         problem = problem.with_noise(noise)
+        steady = problem.with_noise(self._dilutions, DILUTION_WEIGHT)
         if stream is None:
-            install(head, problem.solve())
+            install(head, steady.solve())
         else:
             posts = inputs(head, *self._read(stream.rows, columns))
-            install(head, solve_with_stream(problem, posts, stream.positive))
+            # A head cannot both ignore added chatter and take chatter for innocent.
+            solution = solve_among_chatter(problem, posts, stream.positive)
+            install(head, solution or solve_on_topic(steady, posts, stream.positive))
         return Fit(branch, columns, equal, rows, rows[:0], np.empty((0, labels), np.float32))
 
     @torch.no_grad()

@@ -27,13 +27,18 @@ _CENTRE_WORTH = 5.0
 _SHARPNESS, _ROUNDS = 1.5, 4
 
 
-def solve_with_stream(problem: Problem, stream: Floats, positive: Mask) -> Solution:
+def solve_among_chatter(problem: Problem, stream: Floats, positive: Mask) -> Solution | None:
+    """None where the stream keeps to the shots' topic."""
+    if not (apart := off_topic(problem.x, stream)).any():
+        return None
+    worth = _OFF_TOPIC_WORTH * apart.mean() * len(problem.x)
+    return problem.with_rows(stream[apart], any_negative(positive), worth).solve()
+
+
+def solve_on_topic(problem: Problem, stream: Floats, positive: Mask) -> Solution:
     if len(stream) < _FEWEST:
         return problem.solve()
     shots, negative = len(problem.x), any_negative(positive)
-    if (apart := off_topic(problem.x, stream)).any():
-        worth = _OFF_TOPIC_WORTH * apart.mean() * shots
-        return problem.with_rows(stream[apart], negative, worth).solve()
     is_positive = problem.y[:, positive].any(1)
     share = _positive_share(problem.x[is_positive], problem.x[~is_positive], stream)
     if share < _MIXTURE_SHARE:
