@@ -63,7 +63,9 @@ def embeddings(
         found[texts, 0] = pooled(pack.owners, pack.sizes, emphasis)
         if parts:
             within = pack.places - starts_of(pack.sizes)[pack.owners]
-            owners = pack.owners * parts + within * parts // pack.sizes[pack.owners]
+            owners = np.asarray(
+                pack.owners * parts + within * parts // pack.sizes[pack.owners], int
+            )
             sizes = np.bincount(owners, minlength=len(texts) * parts)
             stretches = pooled(owners, np.maximum(sizes, 1)).reshape(len(texts), parts, -1)
             changes = stretches - pooled(pack.owners, pack.sizes)[:, None]

@@ -45,7 +45,7 @@ def solve_on_topic(problem: Problem, stream: Floats, positive: Mask) -> Solution
         worth = _RARE_WORTH * (1 - max(share, 0) / _MIXTURE_SHARE) * shots
         slopes = problem.with_rows(stream, negative, worth).solve().slopes
         # The stream turns the boundary, which still passes midway between the shots' classes.
-        return Solution(slopes, -slopes @ np.average(problem.x, 0, problem.weights))
+        return Solution(slopes, -slopes @ (problem.weights @ problem.x) / problem.weights.sum())
     return _self_trained(problem, stream)
 
 

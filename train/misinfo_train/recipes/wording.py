@@ -34,7 +34,7 @@ def gram_counts(windows: Windows, buckets: int) -> csr_array:
 
 def rarity(counts: csr_array) -> Floats:
     holders = np.bincount(counts.indices, minlength=counts.shape[1])
-    return np.log((1 + counts.shape[0]) / (1 + holders)).astype(np.float32)
+    return np.asarray(np.log((1 + counts.shape[0]) / (1 + holders)), np.float32)
 
 
 def weighted(counts: csr_array, rarity: Floats) -> csr_array:
