@@ -4,6 +4,7 @@ import json
 from random import Random
 
 import numpy as np
+from cachetools import LRUCache, cached
 from rich.progress import Progress
 
 from misinfo_model.cache import cache_folder
@@ -22,6 +23,7 @@ DILUTION_WEIGHT = 1.0
 _POSTS = 32
 
 
+@cached(LRUCache(4), key=lambda backbone, design, progress: (backbone, design))
 def dilutions(backbone: Backbone, design: Design, progress: Progress) -> Floats:
     """[any, width]: a padded post's embedding less its own.
 
