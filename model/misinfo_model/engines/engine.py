@@ -28,6 +28,8 @@ class EngineSpec:
     @property
     def token_budget(self) -> int:
         """Tokens in a full batch: past this, a batch only adds latency."""
+        if self.precision == "int8":  # past this, its temporaries are paged in anew at every layer
+            return min(2_048, 768 * torch.get_num_threads())
         return 16_384 if self.device == "cuda" else 2_048
 
     def memory_bytes(self) -> int | None:

@@ -63,7 +63,8 @@ class Int8Linear(nn.Module):
         self._weights = (packed, steps, no_offsets, -_ZERO * steps * rounded.sum(1))
 
     def forward(self, x: Tensor) -> Tensor:
-        even = torch.addcmul(self._shift, gelu(x) if self._after_gelu else x, self._gain)
+        x = gelu(x) if self._after_gelu else x
+        even = torch.addcmul(self._shift, x, self._gain, out=x if self._after_gelu else None)
         even = self._rotate(even.view(-1, self._block)).view_as(x).bfloat16()
         rounded, steps = torch.empty_like(x, dtype=torch.uint8), torch.empty(len(x), 1)
         _round_rows(even.view(torch.uint16).numpy(), rounded.numpy(), steps.numpy())
