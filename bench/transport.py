@@ -54,8 +54,7 @@ def ours(address, topic, posts):
             result = measure(audit, posts, worker.process.pid)
             audit.finish(worker)
             assert len(audit.answers("scored")) == posts
-            process = psutil.Process(worker.process.pid)
-            return *result, process.cpu_percent(interval=10)
+            return result
 
 
 def stock(address, topic, posts):
@@ -75,12 +74,12 @@ def main():
     parser.add_argument("--posts", type=int, default=1_000_000)
     posts = parser.parse_args().posts
     with ApacheKafka() as kafka:
-        rate, cpu, idle = ours(kafka.address, "ours", posts)
+        rate, cpu = ours(kafka.address, "ours", posts)
         stock_rate, stock_cpu = stock(kafka.address, "stock", posts // STOCK_SHARE)
     print("| worker | posts/s | CPU a post |\n|---|---|---|")
     print(f"| Faust as its manual shows | {stock_rate:,.0f} | {stock_cpu:.0f} µs |")
     print(f"| misinfo-stream run | {rate:,.0f} | {cpu:.1f} µs |")
-    print(f"\nIdle, it takes {idle:.1f}% of a core. The target is {TARGET:,} posts/s.")
+    print(f"\nThe target is {TARGET:,} posts/s.")
     sys.exit(rate < TARGET)
 
 

@@ -11,10 +11,12 @@ import misinfo_model
 from misinfo_model.engines.engine import Engine
 from misinfo_model.errors import MisinfoError
 from misinfo_model.records import Layout, Post
+from misinfo_stream.pipeline.batching import Batcher
 from misinfo_stream.pipeline.feed import judge
+from misinfo_stream.pipeline.preparing import TOKENS_A_RECORD, Preparer
 from misinfo_stream.pipeline.queues import Closed
 from misinfo_stream.pipeline.record import KafkaSource, Record
-from misinfo_stream.pipeline.scoring import CANARY
+from misinfo_stream.pipeline.scoring import CANARY, Scorer
 from misinfo_stream.pipeline.stages import QUEUE_BYTES, Chunk, Pipeline
 from tests.system import stand_in
 from tests.system.stand_in import StandIn
@@ -99,21 +101,22 @@ def test_a_slow_engine_gets_about_a_second_of_work_at_a_time():
     assert 25 <= max(model.batches) <= 50
 
 
-def test_two_threads_prepare_a_backlog_and_its_order_is_kept(tiny_model):
-    class Fast(misinfo_model.Classifier):
+def test_two_threads_prepare_for_an_idle_engine_just_as_one_would(tiny_model):
+    class Watched(misinfo_model.Classifier):
         def prepare(self, texts, skip=True):
             threads.add(threading.get_ident())
             return super().prepare(texts, skip=skip)
 
-    threads = set()
-    model = Fast.load(tiny_model, engine="torch", precision="fp32", cache=0)
-    threads.clear()
-    texts = [f"Cure {n}" + "!" * (n % 7) for n in range(3000)]
-    pipeline = Pipeline(model, Layout())
-    pipeline.submit(Chunk(records_of(*({"text": text} for text in texts)), threading.Event()))
-    scores = [outcome.verdicts[0].scores for outcome in drained(pipeline)]
+    threads, batcher = set(), Batcher()
+    model = Watched.load(tiny_model, engine="torch", precision="fp32", cache=0)
+    batcher.budget = 200 * TOKENS_A_RECORD - 1
+    texts = [f"Cure {n}" + "!" * (n % 7) for n in range(400)]
+    records = records_of(*({"text": text} for text in texts))
+    batches = Preparer(Scorer(), Layout(), batcher).step(records, 0, model, threading.Event())
+    judged = [j for b in batches for j in model.decide(b.prepared, model.run(b.prepared))]
     assert len(threads) == 2
-    assert scores == [pytest.approx(each.scores, abs=1e-4) for each in model.score(texts)]
+    alone = [pytest.approx(each.scores, abs=1e-4) for each in model.score(texts)]
+    assert [each.scores for each in judged] == alone
 
 
 def test_a_lone_post_waits_for_no_other():

@@ -8,7 +8,7 @@ import numpy as np
 
 from misinfo_model.records import Layout
 from misinfo_stream import metrics
-from misinfo_stream.pipeline.batching import Batch
+from misinfo_stream.pipeline.batching import Batch, Batcher
 from misinfo_stream.pipeline.decode import decode
 from misinfo_stream.pipeline.model import Model
 from misinfo_stream.pipeline.record import Record, sizes_of
@@ -20,24 +20,24 @@ FEWEST_TO_SHARE = 128  # records; an engine that takes fewer at a time is slow, 
 
 
 class Preparer:
-    def __init__(self, scorer: Scorer, layout: Layout) -> None:
-        self._scorer, self._layout = scorer, layout
+    def __init__(self, scorer: Scorer, layout: Layout, batcher: Batcher) -> None:
+        self._scorer, self._layout, self._batcher = scorer, layout, batcher
         self._tokens_a_record = TOKENS_A_RECORD
         # Features and tokens, half of the work, need no GIL. So a second thread pays, and no third.
         self._helper = ThreadPoolExecutor(1, "prepare")
 
-    def part_size(self, budget: int) -> int:
+    def part_size(self) -> int:
         """The records that fill a batch, if they are like the last."""
-        return min(1 + budget // self._tokens_a_record, MOST_A_PART)
+        return min(1 + self._batcher.budget // self._tokens_a_record, MOST_A_PART)
 
     def step(
-        self, records: list[Record], start: int, budget: int, model: Model, withdrawn: Event
+        self, records: list[Record], start: int, model: Model, withdrawn: Event
     ) -> Iterator[Batch]:
-        """The next part of `records`, and the one after it if that is worth a second thread."""
-        size = self.part_size(budget)
+        """The next part of `records`, and the one after it if the engine is short of work."""
+        size = self.part_size()
         first, second = records[start : start + size], records[start + size : start + 2 * size]
         helped = None
-        if len(second) >= FEWEST_TO_SHARE:
+        if len(second) >= FEWEST_TO_SHARE and self._batcher.queue.is_empty:
             helped = self._helper.submit(self._batch_of, second, model, withdrawn)
         batch = self._batch_of(first, model, withdrawn)
         self._tokens_a_record = max(1, batch.weight // len(first))

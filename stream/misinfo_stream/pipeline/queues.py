@@ -22,6 +22,10 @@ class BoundedQueue(Generic[Item]):
         self._closed = False
         self._changed = threading.Condition()
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._items
+
     def put(self, item: Item, weight: int) -> None:
         """Waits for room."""
         with self._changed:

@@ -20,6 +20,7 @@ from misinfo_stream.pipeline.trials import Trial, Trials
 from misinfo_stream.pipeline.verdicts import add_verdicts
 
 QUEUE_BYTES = 1 << 20
+HEAD_START = 0.002  # seconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +55,12 @@ class Pipeline:
         self.model = model  # may be replaced at any time; no batch mixes two models
         self.scorer = Scorer()
         self.begun = 0  # batches; each comes out of `take` as one `Judged`
-        self._preparer, self._shadow = Preparer(self.scorer, layout), shadow
+        self._shadow = shadow
+        self._head_start_ends = 0.0
         self._submitted = self._passed = 0  # records; the difference is yet to be prepared
         self._chunks: BoundedQueue[Chunk] = BoundedQueue(QUEUE_BYTES)
         self._batcher = Batcher()
+        self._preparer = Preparer(self.scorer, layout, self._batcher)
         self._ran: BoundedQueue[_Ran] = BoundedQueue(QUEUE_BYTES)
         self._judged: BoundedQueue[Judged] = BoundedQueue(4 * QUEUE_BYTES)
         self._error: BaseException | None = None
@@ -114,11 +117,11 @@ class Pipeline:
             records = [record for chunk in chunks for record in chunk.records]
             start = 0
             while start < len(records) and not withdrawn.is_set():
-                budget = self._batcher.budget
-                for batch in self._preparer.step(records, start, budget, self.model, withdrawn):
+                for batch in self._preparer.step(records, start, self.model, withdrawn):
                     start += len(batch.outcomes)
                     self._passed += len(batch.outcomes)
                     queue.put(batch, batch.weight)
+                self._give_the_engine_a_head_start()
             self._passed += len(records) - start
 
     def _run(self) -> None:
@@ -129,18 +132,25 @@ class Pipeline:
         ran = _Ran(batch, dropped=batch.withdrawn.is_set())
         if not ran.dropped and batch.prepared is not None:
             if self._shadow:
-                room = self._preparer.part_size(self._batcher.budget)
-                crowded = self._submitted - self._passed > room
+                crowded = self._submitted - self._passed > self._preparer.part_size()
                 ran.trial = self._shadow.offer(batch.posts, crowded=crowded)
             started = time.perf_counter()
             ran.probabilities = self.scorer.run(batch.model, batch.prepared)
-            self._batcher.pace(batch, time.perf_counter() - started)
+            seconds = time.perf_counter() - started
+            self._head_start_ends = started + seconds + min(HEAD_START, seconds / 10)
+            self._batcher.pace(batch, seconds)
         # A batch that failed has all its engine time ahead of it, so it fills the queue.
         failed = batch.posts and not ran.dropped and ran.probabilities is None
         self._ran.put(ran, QUEUE_BYTES if failed else int(batch.sizes.sum()))
 
+    def _give_the_engine_a_head_start(self) -> None:
+        """The end of a batch wakes the other stages, just as the next needs the GIL to start."""
+        if (seconds := self._head_start_ends - time.perf_counter()) > 0:
+            time.sleep(seconds)
+
     def _decide(self) -> None:
         for ran in self._ran.take(1):
+            self._give_the_engine_a_head_start()
             batch = ran.batch
             if batch.posts and not ran.dropped:
                 results = self.scorer.judge(batch, ran.probabilities)
