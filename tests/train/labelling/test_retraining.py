@@ -141,3 +141,9 @@ def test_a_mistake_gets_one_line_that_names_its_file(cli, old, line, message):
     status, out, err = cli(line.format(old=old, like=f"--like {old} --flag-rate none"))
     assert (status, out, len(err.splitlines())) == (2, "", 1)
     assert message in err
+
+
+def test_in_one_file_another_link_or_mention_keeps_its_own_label():
+    rows = [("@agency says so", "real"), ("@quack says so", "fake")]
+    rows += [("Read https://example.org/a", "real"), ("Read https://example.com/b", "fake")]
+    assert [row[1] for row in merged(table("a.csv", rows))] == [label for _, label in rows]
