@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from misinfo_model.text.folding import fold
 from misinfo_model.text.identity import text_hashes
-from misinfo_model.text.reading import MAX_CHARACTERS
+from misinfo_model.text.reading import readable
 from misinfo_report.bootstrap import Ints, Mask
 from misinfo_report.likeness import GROUPS, NO_GROUP, SIZE, Groups
 from misinfo_report.shortlist import SHOWN, shortened
@@ -43,7 +42,7 @@ class Campaigns:
         self._shown: dict[int, tuple[str, str, str]] = {}
 
     def add(self, ids: Sequence[str], texts: Sequence[str], times: Ints, flags: Mask) -> None:
-        folded = [text[:MAX_CHARACTERS] for text in fold(texts)]
+        folded, _ = readable(texts)
         groups, is_first = self._groups.add(folded, np.where(times < YEAR_2200, times, 0), flags)
         self._copies += int(np.count_nonzero((groups != NO_GROUP) & ~is_first))
         members: dict[int, int] = {}

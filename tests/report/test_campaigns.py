@@ -4,7 +4,8 @@ import random
 
 import numpy as np
 
-from misinfo_model.text.identity import text_hashes
+from misinfo_model.text.identity import fingerprints, text_hashes
+from misinfo_model.text.reading import Reading
 from misinfo_report.campaigns import Campaigns
 from misinfo_report.terminal import report_lines
 from tests.backbones import EXAMPLE
@@ -72,3 +73,11 @@ def test_short_replies_blanks_and_different_links_are_no_campaign():
     assert grouped(["", " ", "Thank you!", "@someone"] * 20 + links).campaigns == []
     (spam,) = grouped([f"@user{n} {links[0]}" for n in range(20)]).campaigns
     assert spam.posts == 20
+
+
+def test_a_long_posts_campaign_has_the_fingerprint_of_its_verdict():
+    text = f"{CLAIM}. " * 400
+    (campaign,) = grouped([text] * 3).campaigns
+    assert bytes.fromhex(campaign.fingerprint) == bytes(
+        fingerprints(Reading.of([text]).folded).astype(">i8")
+    )

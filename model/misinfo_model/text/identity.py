@@ -17,13 +17,19 @@ from misinfo_model.features.scan.chunks import (
     end_to_end,
     is_alphanumeric,
 )
-from misinfo_model.text.folding import fold
+from misinfo_model.text.reading import readable
 from misinfo_model.text.windows import Ints
 
 Essences = tuple[Text, Ints, NDArray[np.bool_]]
 """Texts end to end, their bounds, and whether each has more than links and mentions."""
 
 _WORDS, _LINKS, _ALL = range(3)
+_ENDINGS = b"com org net gov edu int io co ly gl gd tt be me tv uk de fr ru"
+"""Of the hosts that count as links without "http://" or "www" before them."""
+_DOMAINS = tuple(map(int.from_bytes, _ENDINGS.split()))
+_WWW = int.from_bytes(b"www")
+_UNSPACED = 0x0E00  # Thai, and the scripts after it
+_LONGEST_UNSPACED_NAME = 16
 
 
 def _character_kinds() -> Kinds:
@@ -55,8 +61,8 @@ def fingerprints(folded: Sequence[str]) -> Ints:
 
 
 def text_hashes(texts: Iterable[str]) -> Ints:
-    """The fingerprints of texts that are not folded yet."""
-    return fingerprints(fold(list(texts)))
+    """The fingerprints that these texts' verdicts have."""
+    return fingerprints(readable(list(texts))[0])
 
 
 def essences(folded: Sequence[str]) -> Essences:
@@ -99,35 +105,63 @@ def _keep(text: Text, kinds: Kinds, part: int, kept: Text) -> int:
             at += 1
             continue
         link, end = chunk_at(text, kinds, at)
+        if link < end and not _is_surely_link(text, link, end):
+            link = end
         if count == 0 and end - at == 2 and text[at] == ord("r") and text[at + 1] == ord("t"):
             at = end if part == _WORDS else at
         at, last = (at, link) if part == _WORDS else (link if part == _LINKS else at, end)
+        before, has_address, has_content = count, link < end, part != _WORDS
+        if last < end and last > at and text[last - 1] in (ord("("), ord("["), ord("<")):
+            last -= 1
         while at < last:
-            if part == _WORDS and text[at] == ord("@") and _opens_mention(kinds, at, last):
-                at = _mention_end(text, kinds, at, last)
+            may_open = part == _WORDS and (text[at] == ord("@") or text[at] == ord("u"))
+            past = _mention_end(text, kinds, at, last) if may_open else at
+            if past > at:
+                at, has_address = past, True
                 continue
             kept[count] = text[at]
             count += kinds[at] != Kind.UNSEEN
-            says_something |= is_alphanumeric(kinds[at]) or text[at] >= 0x2190  # arrows, emoji
+            has_content |= is_alphanumeric(kinds[at]) or text[at] >= 0x2190  # arrows, emoji
             at += 1
+        if has_address and not has_content:  # its punctuation goes with it: ".@name"
+            count = before
+        says_something |= has_content
         at = end
     return count if says_something else 0
 
 
 @njit()
-def _opens_mention(kinds: Kinds, at: int, last: int) -> bool:
-    return at + 1 < last and not (at > 0 and is_alphanumeric(kinds[at - 1]))
+def _is_surely_link(text: Text, link: int, end: int) -> bool:
+    """Dropping words would make different posts one: "safe.True/false" is no "name.tld/path"."""
+    ending = 0
+    for at in range(link, end):
+        if text[at] == ord(":") or (text[at] == ord(".") and ending == _WWW):
+            return True
+        if text[at] == ord("/"):
+            break
+        ending = 0 if text[at] == ord(".") else (ending << 8 | min(int(np.int64(text[at])), 255)) % 2**40
+    return ending in _DOMAINS
 
 
 @njit()
-def _mention_end(text: Text, kinds: Kinds, at: int, last: int) -> int:
-    """Past "@name", "@name@host.example" or "@name.example", and a comma or colon after it."""
+def _mention_end(text: Text, kinds: Kinds, start: int, last: int) -> int:
+    """Past "@name", "@name@host.example" or "u/name" and a comma or colon; else `start`."""
+    name = start + 1 if text[start] == ord("@") else start + 2
+    if name >= last or (start > 0 and is_alphanumeric(kinds[start - 1])):
+        return start
+    if text[start] == ord("u") and text[start + 1] != ord("/"):
+        return start
+    at = name
     while at < last and (
-        ord("a") <= text[at] <= ord("z")
+        is_alphanumeric(kinds[at])
         or text[at] in (ord("@"), ord("_"))
-        or kinds[at] in (Kind.DIGIT.value, Kind.UNSEEN.value)
+        or kinds[at] == Kind.UNSEEN
         or (text[at] in (ord("."), ord("-")) and at + 1 < last and is_alphanumeric(kinds[at + 1]))
     ):
+        # In scripts without spaces, a post's words can follow straight on.
+        is_unspaced = text[at] >= _UNSPACED and kinds[at] != Kind.UNSEEN
+        if is_unspaced and (text[name] < _UNSPACED or at - name >= _LONGEST_UNSPACED_NAME):
+            break
         at += 1
     return at + (at < last and text[at] in (ord(":"), ord(",")))
 

@@ -16,6 +16,14 @@ MAX_CHARACTERS = 20_000
 """Text past this goes unread, which bounds the time that one post can take."""
 
 
+def readable(texts: Sequence[str]) -> tuple[list[str], NDArray[np.bool_]]:
+    """Each text's folded start, and whether there was more."""
+    # Folding comes first, so that invisible padding cannot push a post's words out of reach.
+    whole = [text.strip() for text in fold(texts)]
+    cut_short = np.array([len(text) > MAX_CHARACTERS for text in whole], bool)
+    return [text[:MAX_CHARACTERS] for text in whole], cut_short
+
+
 @dataclass(frozen=True)
 class Reading:
     folded: list[str]
@@ -24,14 +32,8 @@ class Reading:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> Self:
-        # Folding comes first, so that invisible padding cannot push a post's words out of reach.
-        whole = [text.strip() for text in fold(texts)]
-        folded = [text[:MAX_CHARACTERS] for text in whole]
-        return cls(
-            folded=folded,
-            languages=detect(folded),
-            cut_short=np.array([len(text) > MAX_CHARACTERS for text in whole], bool),
-        )
+        folded, cut_short = readable(texts)
+        return cls(folded, detect(folded), cut_short)
 
     @property
     def blank(self) -> NDArray[np.bool_]:

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -93,7 +94,7 @@ def replay(
 
     from misinfo_report.labels import read_labels
     from misinfo_stream.replay.job import Replay
-    from misinfo_stream.replay.models import describe
+    from misinfo_stream.replay.models import describe, scoring_thresholds
     from misinfo_stream.replay.recording import Recording
 
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -102,10 +103,14 @@ def replay(
     for line in bad_labels:
         notes.print(f"--labels, {line}", style="yellow")
     with Recording.open(archive, layout, label_field, time_field) as recording:
+        subjects = describe(models, by_task, shortcuts.cascade)
         unreadable = Replay(
             recording=recording,
-            subjects=describe(models, by_task),
-            loaders=loaders,
+            subjects=subjects,
+            loaders=[
+                replace(loader, thresholds=scoring_thresholds(subject.task))
+                for loader, subject in zip(loaders, subjects, strict=True)
+            ],
             engine=f"{engine} {precision} cascade={shortcuts.cascade} reasons={shortcuts.reasons}",
             rescore=rescore,
             target=target,

@@ -14,7 +14,9 @@ from misinfo_report.survey import Subject
 T = TypeVar("T")
 
 
-def describe(folders: Sequence[Path], thresholds: Mapping[str, float]) -> list[Subject]:
+def describe(
+    folders: Sequence[Path], thresholds: Mapping[str, float], cascade: bool
+) -> list[Subject]:
     """Two may have the same task, and a threshold then holds for both."""
     subjects = [read_subject(folder) for folder in folders]
     names = sorted({subject.task.name for subject in subjects})
@@ -24,7 +26,8 @@ def describe(folders: Sequence[Path], thresholds: Mapping[str, float]) -> list[S
         )
     for number, subject in enumerate(subjects):
         threshold = thresholds.get(subject.task.name, subject.task.threshold)
-        task = msgspec.structs.replace(subject.task, threshold=threshold)
+        cascaded = cascade and subject.task.cascaded
+        task = msgspec.structs.replace(subject.task, threshold=threshold, cascaded=cascaded)
         subjects[number] = replace(subject, task=task)
     return subjects
 
@@ -33,7 +36,13 @@ def read_subject(folder: Path) -> Subject:
     from misinfo_model.folder.storage import read_model  # imports torch
 
     model = read_model(folder)
-    return Subject(model.task, model.has_seen, str(folder))
+    task = msgspec.structs.replace(model.task, cascaded=model.cascade is not None)
+    return Subject(task, model.has_seen, str(folder))
+
+
+def scoring_thresholds(task: Task) -> dict[str, float]:
+    """A first stage settles posts by the threshold. No other model's scores depend on it."""
+    return {task.name: task.threshold} if task.cascaded else {}
 
 
 def at_threshold(judgement: Judgement, task: Task) -> Judgement:

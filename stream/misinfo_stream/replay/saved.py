@@ -16,13 +16,14 @@ from misinfo_stream.pipeline.feed import judge
 from misinfo_stream.pipeline.model import Model
 from misinfo_stream.pipeline.record import Outcome
 from misinfo_stream.pipeline.verdicts import stand_in_id
+from misinfo_stream.replay.models import scoring_thresholds
 from misinfo_stream.replay.recording import Contents, Recording
 from misinfo_stream.replay.results import Result, write_results
 
 
 def saved_path(contents: Contents, task: Task, engine: str) -> Path:
-    """Named for all that can move a score. Labels, ids and thresholds cannot."""
-    causes = (version("misinfo"), task.model_id, engine, contents.digest)
+    """Named for all that can move a score. Labels and ids cannot."""
+    causes = (version("misinfo"), task.model_id, engine, scoring_thresholds(task), contents.digest)
     name = hashlib.sha256(msgspec.json.encode(causes)).hexdigest()
     try:
         return cache_folder("verdicts") / f"{name}.zst"

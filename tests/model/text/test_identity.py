@@ -17,6 +17,11 @@ seeded = settings(derandomize=True, max_examples=200, deadline=None, database=No
         POST.replace(" ", "\n  "),
         f"RT @some_one: {POST} https://t.co/aB3",
         f"@a@social.example @b.bsky.social {POST}pic.twitter.com/xyz WWW.EXAMPLE.ORG",
+        f"{POST} (https://t.co/a)",
+        f"{POST}(bit.ly/a)",
+        f".@alice {POST} (@bob)",
+        f"@Иван @张三 @bjørn: {POST}",
+        f"u/alice {POST} /u/bob_2",
         *(trick(f"@you {POST} https://t.co/1") for trick in TRICKS.values()),
     ],
 )
@@ -28,6 +33,8 @@ def test_different_posts_do_not():
     texts = [
         *(POST, POST.replace("is a", "is no"), POST.replace("!", "?"), "", "ab", "ba", "👍", "👎"),
         *("https://t.co/a", "https://t.co/b", "@a", "@b", "@a !", "@b !", "RT @a", "RT @b"),
+        *("It is safe.True/false? no", "It is deadly.True/false? no", "a menu/list", "a menu/map"),
+        *("so @bob疫苗有效", "so @bob疫苗有毒"),
         *("write to a@b.org", "write to a@c.org", "Это ложь", "Это правда"),
     ]
     assert len(set(text_hashes(texts))) == len(texts)

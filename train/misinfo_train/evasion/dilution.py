@@ -37,7 +37,14 @@ def dilutions(backbone: Backbone, design: Design, progress: Progress) -> Floats:
         *(padded(post, random, (20, 60)[n % 2], "training") for n, post in enumerate(posts)),
         *(padded(post, random, 1, "foreign_training") for post in posts),
     ]
+    found = built_in_embeddings(texts, backbone, design, progress)
+    return np.asarray(found[_POSTS:] - np.tile(found[:_POSTS], (2, 1)))
+
+
+def built_in_embeddings(
+    texts: list[str], backbone: Backbone, design: Design, progress: Progress
+) -> Floats:
+    """Kept in the cache for good, so not for users' texts."""
     tokenizer = Tokenizer(tokenizer_definition(backbone, design.prompted))
     windows, _ = Reading.of(texts).windows(tokenizer, design.windows, np.ones(len(texts), bool))
-    found, _ = frozen.embeddings(backbone, design, windows, 0, progress, cache_folder("dilutions"))
-    return np.asarray(found[_POSTS:] - np.tile(found[:_POSTS], (2, 1)))
+    return frozen.embeddings(backbone, design, windows, 0, progress, cache_folder("dilutions"))[0]

@@ -9,7 +9,7 @@ import numpy as np
 from rich.progress import Progress
 
 from misinfo_model.classifier import Classifier
-from misinfo_model.text.reading import Reading
+from misinfo_model.text.reading import readable
 from misinfo_report.bootstrap import Mask
 from misinfo_report.trials import Swaps
 from misinfo_train.fairness.terms import TermSet, term_sets
@@ -22,7 +22,7 @@ _FEWEST_TEXTS = 100
 
 class Mentions:
     def __init__(self, texts: Sequence[str]) -> None:
-        self._texts = Reading.of(texts).folded
+        self._texts = readable(texts)[0]
         self._found: dict[TermSet, list[tuple[int, str]]] = {terms: [] for terms in term_sets()}
         for row, text in enumerate(self._texts):
             lower = text.lower()
