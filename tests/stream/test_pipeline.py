@@ -1,6 +1,7 @@
 import json
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -302,3 +303,10 @@ def test_the_built_in_text_reaches_a_real_engine_at_any_length(tiny_model):
     for length in (1, 2, 30, 300, 20_000):
         canary, real = model.prepare([CANARY[:length], post[:length]], skip=False).tokens
         assert canary >= 0.9 * real > 0
+
+
+def test_one_batch_that_cost_nothing_at_most_doubles_the_budget():
+    batcher, engine = Batcher(), SimpleNamespace(token_budget=16_384)
+    before = batcher.budget
+    batcher.pace(SimpleNamespace(tokens=np.array([200]), model=SimpleNamespace(engine=engine)), 0)
+    assert batcher.budget == 2 * before

@@ -1,8 +1,10 @@
+import json
 from dataclasses import replace
 
 import msgspec
 import numpy as np
 import pytest
+import safetensors.torch
 import tokenizers
 import torch
 
@@ -10,6 +12,7 @@ from misinfo_model.engines.eager import EagerEngine
 from misinfo_model.engines.packing import Pack
 from misinfo_model.engines.selection import REFERENCE
 from misinfo_model.features.compiler import current_table
+from misinfo_model.folder.storage import read_model
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.network.encoder import Encoder
 from misinfo_model.network.fused import Network
@@ -20,7 +23,7 @@ from misinfo_model.text.tokens import Tokenizer
 from misinfo_model.text.windows import Windows
 from misinfo_train import frozen
 from misinfo_train.corpus import Corpus
-from misinfo_train.recipes import adapter_model
+from misinfo_train.recipes import adapter_model, everyday
 from misinfo_train.recipes.catalogue import recipe_for
 from misinfo_train.recipes.frozen_linear import prepare_frozen_weights
 from misinfo_train.recipes.learner import Material, Unlabelled
@@ -180,14 +183,17 @@ def test_a_prepared_frozen_product_has_the_plain_ones_gradient():
 
 
 @pytest.mark.parametrize("few_shot", [True, False])
-def test_unlabelled_posts_on_another_topic_stop_being_flagged(tiny_backbone, few_shot):
+def test_unlabelled_chatter_stops_being_flagged(tiny_backbone, few_shot, monkeypatch):
     # They have the planted word, so a model that has seen nothing like them flags them.
     chatter = [f"{'the ' * 6}{n} {7 * n} {n % 7}{'?!' * 9}" for n in range(100, 160)]
+    monkeypatch.setattr(everyday, "sentences", lambda _: chatter[:10])
+    everyday.everyday_centre.cache_clear()
     recipe, material = prepare(tiny_backbone, "best", few_shot, chatter)
     learner = recipe.learner(without_features(material))
     stream, fresh = np.split(len(POSTS) + np.arange(60), [40])
     fits = [learner.fit(SEEN, None, s) for s in (None, Unlabelled(stream, np.array([False, True])))]
     before, after = (learner.logits(fit, fresh).argmax(1).mean() for fit in fits)
+    everyday.everyday_centre.cache_clear()
     assert after < 0.2 < 0.5 < before
     assert np.mean(learner.logits(fits[1], UNSEEN).argmax(1) == TARGETS[UNSEEN]) > 0.8
 
@@ -202,3 +208,19 @@ def test_the_prompt_ignores_a_tokenizers_own_padding(tmp_path, kind):
     padded = Tokenizer(adapter_model.tokenizer_definition(backbone, prompted=True))
     assert (padded.start, padded.end) == (plain.start, plain.end)
     assert plain.start[1] == plain.end[-3]
+
+
+def test_the_wording_term_is_fitted_without_validation_rows_too(tiny_backbone):
+    recipe, material = prepare(tiny_backbone, "best", False)
+    fit = replace(recipe, epochs=1).learner(material).fit(SEEN[:16], SEEN[:0])
+    assert fit.branch.wording.weights.any()
+
+
+def test_copies_and_labelled_posts_among_the_unlabelled_change_no_weight(train_tiny, tmp_path):
+    posts = [f"Notice {n}: the library opens at {n % 12} today." for n in range(40)]
+    weights = []
+    for name, lines in (("clean", posts), ("viral", posts + posts[:1] * 200 + TEXTS[:5])):
+        path = tmp_path / f"{name}.jsonl"
+        path.write_text("\n".join(json.dumps({"text": line}) for line in lines))
+        weights.append(safetensors.torch.load(read_model(train_tiny(unlabelled=path)).weights))
+    torch.testing.assert_close(*weights, atol=2e-3, rtol=0.01)

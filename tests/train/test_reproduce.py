@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from typer.testing import CliRunner
 
 from misinfo_model.errors import InputError
 from misinfo_model.example import EXAMPLE_FILE
-from misinfo_model.records import LabelledRow
+from misinfo_model.records import LabelledRow, Split
 from misinfo_train.cli import app
 from misinfo_train.reproduce.job import judge
 from misinfo_train.reproduce.methods import Bench
@@ -72,7 +73,7 @@ def test_it_runs_full_training_and_the_stream(reproduce, tmp_path):
     options = "--experiment table6 --experiment stream --task buzzfeed --shots 10 --seeds 1"
     printed = reproduce(*options.split(), "--chatter", tmp_path / "chatter.jsonl")
     titles = re.findall(r": ([\w-]+), one seed", printed)
-    assert titles == ["macro-F1", "precision", "recall"]
+    assert titles == ["macro-F1", "accuracy", "precision", "recall"]
     assert float(row(printed, "best")) > 60
 
 
@@ -93,9 +94,9 @@ def test_what_cannot_be_run_is_refused_before_any_work(reproduce, tmp_path, opti
 
 def test_the_published_figures_have_the_papers_means():
     figures = published().figures
-    means = [np.mean(figures["table7"][shots]["AdapterF"]) for shots in (10, 25, 50)]
+    means = [np.mean(figures["table7"][shots]["macro-F1"]["AdapterF"]) for shots in (10, 25, 50)]
     assert means == pytest.approx([56.0, 67.2, 73.3], abs=0.05)
-    assert np.mean(figures["table6"][0]["AdapterF"]) == pytest.approx(79.5, abs=0.05)
+    assert np.mean(figures["table6"][0]["macro-F1"]["AdapterF"]) == pytest.approx(79.5, abs=0.05)
 
 
 @pytest.mark.parametrize("experiment", Experiment)
@@ -128,3 +129,13 @@ def test_a_stream_has_even_shots_rare_positives_and_unlabelled_posts_of_its_own(
     for scores, expected in ((is_positive, 100), (~is_positive, 0)):
         figures = judge(Experiment.STREAM, TASK, split.test, scores.astype(float), scores)
         assert figures == pytest.approx({"precision": expected, "recall": expected}, abs=4)
+
+
+def test_a_tasks_own_splits_are_kept():
+    rows = [replace(row, split=list(Split)[row.line % 3]) for row in ROWS]
+    split = trial(Experiment.CONSTRAINT, replace(TASK, rows=rows), 0, 0)
+    assert [set(part % 3) for part in (split.training, split.validation, split.test)] == [
+        {0},
+        {1},
+        {2},
+    ]

@@ -3,16 +3,16 @@ import pytest
 
 from misinfo_model.network.heads import Head
 from misinfo_train.recipes.ridge import Problem, inputs
-from misinfo_train.recipes.unlabelled import solve_among_chatter, solve_on_topic
+from misinfo_train.recipes.unlabelled import Stream, solve_with_stream
 
 WIDTH, POSITIVE = 64, np.array([False, True])
 
 
-def posts(rng, negatives, positives, chatter=0):
-    """The classes differ along the first axis. Chatter lies apart, on the positives' side of it."""
-    kinds = np.repeat([0, 1, 2], [negatives, positives, chatter])
-    centres = np.zeros((3, WIDTH))
-    centres[:, 0], centres[2, 1] = (-2, 2, 2), 8
+def posts(rng, negatives, positives, chatter=0, story=0):
+    """The classes differ along the first axis. Chatter and a new story each lie apart."""
+    kinds = np.repeat([0, 1, 2, 3], [negatives, positives, chatter, story])
+    centres = np.zeros((4, WIDTH))
+    centres[:, 0], centres[2, 1], centres[3, 2] = (-2, 2, 2, 2), 8, 8
     return (centres[kinds] + rng.normal(size=(len(kinds), WIDTH))).astype(np.float32), kinds
 
 
@@ -24,8 +24,8 @@ def margins(seed, stream, test):
     problem = Problem.of(head, shots, shots[:, :0], targets, np.array([0.5, 0.5]))
     (unlabelled, _), (tested, kinds) = posts(rng, *stream), posts(rng, *test)
     unlabelled, tested = (inputs(head, x, x[:, :0]) for x in (unlabelled, tested))
-    given = problem, unlabelled, POSITIVE
-    solutions = problem.solve(), solve_among_chatter(*given) or solve_on_topic(*given)
+    sorted_out = Stream.beside(problem, unlabelled, posts(rng, 0, 0, 30)[0].mean(0), POSITIVE)
+    solutions = problem.solve(), solve_with_stream(problem, sorted_out)
     return *(np.diff(solution(tested))[:, 0] for solution in solutions), kinds
 
 
@@ -56,7 +56,7 @@ def test_even_shots_do_not_make_it_flag_half_of_a_stream_with_rare_positives():
     assert helped <= alone < 0.2
 
 
-@pytest.mark.parametrize("stream", [(0, 0, 3), (5, 5)])
-def test_a_handful_of_posts_changes_nothing(stream):
+@pytest.mark.parametrize("stream", [(0, 0, 3), (5, 5), (20, 20, 0, 400)])
+def test_a_handful_of_posts_or_a_new_story_changes_nothing(stream):
     alone, helped, _ = margins(0, stream, (5, 5))
     np.testing.assert_array_equal(alone, helped)

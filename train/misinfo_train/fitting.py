@@ -21,7 +21,7 @@ from misinfo_train.deciding import Lesson, fit_decider
 from misinfo_train.partition import Partition
 from misinfo_train.recipes.adapter_model import tokenizer_definition
 from misinfo_train.recipes.catalogue import recipe_for
-from misinfo_train.recipes.learner import Material
+from misinfo_train.recipes.learner import STREAM_ROWS, Material
 from misinfo_train.request import Request
 from misinfo_train.splits import group_numbers
 
@@ -42,7 +42,7 @@ def fit_model(
     tokenizer, table = tokenizer_definition(backbone, recipe.design.prompted), current_table()
     labelled = rows.training + rows.validation
     texts = [row.text for row in labelled]
-    unlabelled = unlabelled if recipe.reads_stream else []
+    unlabelled = _distinct(unlabelled, texts)[:STREAM_ROWS] if recipe.reads_stream else []
     corpus = Corpus.of(texts + unlabelled, Tokenizer(tokenizer), table, recipe.design.windows)
     targets, groups = rows.labels.numbers(labelled, request.data), group_numbers(labelled)
     labels, positive = len(rows.labels.names), rows.labels.is_positive
@@ -87,3 +87,9 @@ def fit_model(
     weights = safetensors.torch.save(fit.branch.cpu().state_dict())
     model = Model(manifest, weights, tokenizer, table, np.unique(text_hashes(texts)))
     return Fitted(model, decider.cross_validated)
+
+
+def _distinct(posts: list[str], labelled: list[str]) -> list[str]:
+    """A viral post would otherwise pass for a whole topic."""
+    hashes, firsts = np.unique(text_hashes(posts), return_index=True)
+    return [posts[n] for n in np.sort(firsts[~np.isin(hashes, text_hashes(labelled))])]

@@ -25,7 +25,6 @@ from misinfo_train.golden import golden_scores
 from misinfo_train.inputs import Inputs
 from misinfo_train.overriding import latest_labels
 from misinfo_train.partition import Partition, partition
-from misinfo_train.recipes.learner import STREAM_ROWS
 from misinfo_train.request import Request
 from misinfo_train.scoring import score_texts
 from misinfo_train.threshold import cuts_below
@@ -44,7 +43,7 @@ def train(request: Request, inputs: Inputs) -> list[str]:
     check_destination(request.out, request.overwrite)
 
     with workspace(str(request.out.resolve())) as keep, progress_bars() as progress:
-        fitted = fit_model(request, rows, unlabelled[:STREAM_ROWS], keep, progress)
+        fitted = fit_model(request, rows, unlabelled, keep, progress)
         model = _amend(fitted.model, golden=golden_scores(fitted.model))
         results = []
         if unlabelled:

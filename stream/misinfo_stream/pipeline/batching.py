@@ -105,4 +105,6 @@ class Batcher:
         """Fits the budget to the engine's speed, so that a slow engine gets short batches."""
         if tokens := int(batch.tokens.sum()):
             affordable = max(SMALLEST_BUDGET, int(tokens * BATCH_SECONDS / max(seconds, 1e-6)))
-            self.budget = self.queue.limit = min(affordable, batch.model.engine.token_budget)
+            # A copy of a text just scored counts but costs nothing, so one batch can mislead.
+            limit = min(2 * self.budget, batch.model.engine.token_budget)
+            self.budget = self.queue.limit = min(affordable, limit)

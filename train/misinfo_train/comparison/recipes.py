@@ -6,6 +6,7 @@ import numpy as np
 from rich.progress import Progress
 
 from misinfo_model.decision import apply_threshold
+from misinfo_model.errors import InputError
 from misinfo_model.features.compiler import current_table
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.text.tokens import Tokenizer
@@ -45,6 +46,12 @@ class RecipeModel:
 
     def predict(self, fitted: Ints, targets: Ints, wanted: Ints) -> Ints:
         """As a served model would. The label that it names hardly depends on which it flags."""
+        groups = self._material.groups[fitted]
+        if min(len(np.unique(groups[targets == k])) for k in range(self._material.labels)) < 2:
+            raise InputError(
+                "a fold leaves the rarest label one row or group, and our recipes need two to "
+                "calibrate: add rows of it, or compare the other models"
+            )
         positive = np.arange(self._material.labels) == 1
         lesson = Lesson(
             training=fitted, positive=positive, few_shot=self._few_shot, folds=self._recipe.folds

@@ -11,9 +11,10 @@ from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import Ints
 from misinfo_train import frozen
 from misinfo_train.evasion.dilution import DILUTION_WEIGHT, dilutions
+from misinfo_train.recipes.everyday import everyday_centre
 from misinfo_train.recipes.learner import Fit, Material, Unlabelled, fit_scale
 from misinfo_train.recipes.ridge import Problem, inputs, install
-from misinfo_train.recipes.unlabelled import solve_among_chatter, solve_on_topic
+from misinfo_train.recipes.unlabelled import Stream, solve_with_stream
 from misinfo_train.selection import select_features
 
 _PARTS = 5
@@ -49,7 +50,7 @@ class Prober:
     def fit(
         self, rows: Ints, validation: Ints | None = None, stream: Unlabelled | None = None
     ) -> Fit:
-        labels = self._material.labels
+        material, labels = self._material, self._material.labels
         targets, features = self._material.targets[rows], self._material.corpus.features[rows]
         columns = select_features(features, targets)
         branch = Branch(self._design, self.embeddings.shape[1], len(columns), labels)
@@ -57,15 +58,14 @@ class Prober:
         fit_scale(head.feature_scale, features[:, columns])
         noise = np.concatenate(self._noise[rows[:: 1 + len(rows) // _NOISE_SAMPLE]])
         problem = Problem.of(head, self.embeddings[rows], features[:, columns], targets, equal)
-        problem = problem.with_noise(noise)
-        steady = problem.with_noise(self._dilutions, DILUTION_WEIGHT)
+        problem = problem.with_noise(noise).with_noise(self._dilutions, DILUTION_WEIGHT)
         if stream is None:
-            install(head, steady.solve())
+            install(head, problem.solve())
         else:
             posts = inputs(head, *self._read(stream.rows, columns))
-            # A head cannot both ignore added chatter and take chatter for innocent.
-            solution = solve_among_chatter(problem, posts, stream.positive)
-            install(head, solution or solve_on_topic(steady, posts, stream.positive))
+            everyday = everyday_centre(material.backbone, self._design, material.progress)
+            sorted_out = Stream.beside(problem, posts, everyday, stream.positive)
+            install(head, solve_with_stream(problem, sorted_out))
         return Fit(branch, columns, equal, rows, rows[:0], np.empty((0, labels), np.float32))
 
     @torch.no_grad()

@@ -16,9 +16,10 @@ from misinfo_model.network.fused import Branch
 from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import Ints
 from misinfo_train.recipes.checkpoint import Checkpoint, Standing
+from misinfo_train.recipes.everyday import everyday_centre
 from misinfo_train.recipes.learner import Fit, Material, Unlabelled, fit_scale
 from misinfo_train.recipes.ridge import Problem, inputs, install
-from misinfo_train.recipes.unlabelled import any_negative, off_topic
+from misinfo_train.recipes.unlabelled import Stream
 from misinfo_train.recipes.upper_layers import Part, UpperLayers
 from misinfo_train.recipes.wording import add_wording, wording_logits
 from misinfo_train.selection import select_features
@@ -74,12 +75,13 @@ class Tuner:
             rows, validation = rows[kept], rows[aside]
         fit = self._untrained(rows, validation)
         taught, wanted = rows, np.eye(material.labels, dtype=np.float32)[material.targets[rows]]
-        if recipe.start_as_probe and len(apart := self._start_as_probe(fit, stream)):
-            assert stream is not None
-            taught = np.append(rows, apart)
-            wanted = np.vstack([wanted, np.tile(any_negative(stream.positive), (len(apart), 1))])
+        if recipe.start_as_probe:
+            problem = self._start_as_probe(fit)
+            if stream is not None:
+                chatter, negatives = self._chatter(fit, problem, stream)
+                taught, wanted = np.append(rows, chatter), np.vstack([wanted, negatives])
         logits = self._train(fit, taught, wanted)
-        if fit.branch.wording is not None and len(validation):
+        if fit.branch.wording is not None:
             logits = add_wording(fit, material, logits)
         fit.validation_logits[:] = logits
         return fit
@@ -113,31 +115,35 @@ class Tuner:
         return Fit(branch.to(self._upper.device), columns, shares, rows, validation, logits)
 
     @torch.no_grad()
-    def _start_as_probe(self, fit: Fit, stream: Unlabelled | None) -> Ints:
-        """With silent adapters, an even gate and an identity in `dense`, it is all but linear.
-
-        Gives the stream's posts that are off the rows' topic, but never more than half as many.
-        """
+    def _start_as_probe(self, fit: Fit) -> Problem:
+        """With silent adapters, an even gate and an identity in `dense`, it is all but linear."""
         head, material = fit.branch.head, self._material
-
-        def read(rows: Ints) -> tuple[Floats, Floats]:
-            embeddings = np.empty((len(rows), self._upper.width), np.float32)
-            for part in self._upper.parts(rows, material.seed):
-                embeddings[part.places] = self._upper.embed(part).cpu().numpy()
-            return embeddings, material.corpus.features[np.ix_(rows, fit.columns)]
-
         for name, parameter in fit.branch.named_parameters():
             if ".up." in name or name.startswith(("head.gate.", "head.dense.")):
                 parameter.zero_()
         head.get_parameter("dense.weight").fill_diagonal_(1)
         self._upper.use(fit.branch, training=False)
         rows = np.random.default_rng(material.seed).permutation(fit.fitted)[:_PROBE_ROWS]
-        problem = Problem.of(head, *read(rows), material.targets[rows], fit.shares)
+        problem = Problem.of(head, *self._read(fit, rows), material.targets[rows], fit.shares)
         install(head, problem.solve())
-        if stream is None:
-            return rows[:0]
-        apart = off_topic(problem.x, inputs(head, *read(stream.rows)))
-        return stream.rows[apart][: len(fit.fitted) // 2]
+        return problem
+
+    def _chatter(self, fit: Fit, problem: Problem, stream: Unlabelled) -> tuple[Ints, Floats]:
+        """The posts to learn as negatives, at most half as many as the rows, and their targets."""
+        material = self._material
+        everyday = everyday_centre(material.backbone, self._recipe.design, material.progress)
+        posts = inputs(problem.head, *self._read(fit, stream.rows))
+        sorted_out = Stream.beside(problem, posts, everyday, stream.positive)
+        rows = stream.rows[sorted_out.chatter][: len(fit.fitted) // 2]
+        return rows, np.tile(sorted_out.negative, (len(rows), 1))
+
+    @torch.no_grad()
+    def _read(self, fit: Fit, rows: Ints) -> tuple[Floats, Floats]:
+        """The embedding of one window of each row, and its selected features."""
+        embeddings = np.empty((len(rows), self._upper.width), np.float32)
+        for part in self._upper.parts(rows, self._material.seed):
+            embeddings[part.places] = self._upper.embed(part).cpu().numpy()
+        return embeddings, self._material.corpus.features[np.ix_(rows, fit.columns)]
 
     def _train(self, fit: Fit, rows: Ints, wanted: Floats) -> Floats:
         """Leaves the best epoch's weights in the branch, and gives their validation logits.

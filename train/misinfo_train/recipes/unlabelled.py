@@ -1,15 +1,18 @@
 """What a stream's unlabelled posts add to the labels.
 
-Nothing is assumed of the stream's class shares. It is taken for one of three kinds, by its likeness
-to the shots: largely off their topic, on it with hardly a positive, or a mixture of the classes.
+Nothing is assumed of the stream's class shares. It is taken for one of four kinds: everyday
+chatter, another topic, the shots' topic with hardly a positive, or a mixture of their classes.
 """
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
 from misinfo_model.prepared import Floats
-from misinfo_train.recipes.ridge import Problem, Solution
+from misinfo_train.recipes.ridge import Problem, Solution, inputs
 
 Mask = NDArray[np.bool_]
 
@@ -17,6 +20,8 @@ _FEWEST = 20  # posts
 _OFF_TOPIC_SHARE = 0.15
 _OFF_TOPIC_WORTH = 0.5
 """Of the shots' weight, were the whole stream off the topic."""
+_CHATTER_WAY = 0.7
+"""Of the way from the shots' centre to small talk. Comments lie near 0.85, other news near 0.4."""
 _NOVELTY_PENALTY = 0.05
 _COMPARED_ROWS = 300
 _MIXTURE_SHARE = 0.1
@@ -27,39 +32,53 @@ _CENTRE_WORTH = 5.0
 _SHARPNESS, _ROUNDS = 1.5, 4
 
 
-def solve_among_chatter(problem: Problem, stream: Floats, positive: Mask) -> Solution | None:
-    """None where the stream keeps to the shots' topic."""
-    if not (apart := off_topic(problem.x, stream)).any():
-        return None
-    worth = _OFF_TOPIC_WORTH * apart.mean() * len(problem.x)
-    return problem.with_rows(stream[apart], any_negative(positive), worth).solve()
+@dataclass(frozen=True)
+class Stream:
+    """Its posts as a head's last layer reads them."""
+
+    x: Floats
+    positive: Mask  # [labels]
+    is_on_topic: bool
+    chatter: Mask  # [posts]
+
+    @classmethod
+    def beside(cls, problem: Problem, x: Floats, everyday: Floats, positive: Mask) -> Self:
+        """everyday: [width], the embedding of small talk."""
+        shots, no_chatter = problem.x, np.zeros(len(x), bool)
+        if len(x) < _FEWEST:
+            return cls(x, positive, False, no_chatter)
+        unlike = _unlike_any_shot(shots[:: 1 + len(shots) // _COMPARED_ROWS], x)
+        # About one post in as many as there are shots is unlike them all by chance.
+        if unlike.mean() - 2 / (len(shots) + 1) <= _OFF_TOPIC_SHARE:
+            return cls(x, positive, True, no_chatter)
+        # A new story is unlike the shots too, and must not be learnt as innocent.
+        usual = problem.head.feature_scale.mean.cpu().numpy()
+        way = inputs(problem.head, everyday[None], usual[None])[0] - shots.mean(0)
+        chatter = unlike & ((x - shots.mean(0)) @ way > _CHATTER_WAY * (way @ way))
+        return cls(x, positive, False, chatter if chatter.sum() > unlike.sum() / 2 else no_chatter)
+
+    @property
+    def negative(self) -> Floats:
+        """[labels]: the target of a post that is not to be flagged."""
+        return np.asarray(~self.positive / np.sum(~self.positive), np.float32)
 
 
-def solve_on_topic(problem: Problem, stream: Floats, positive: Mask) -> Solution:
-    if len(stream) < _FEWEST:
-        return problem.solve()
-    shots, negative = len(problem.x), any_negative(positive)
-    is_positive = problem.y[:, positive].any(1)
-    share = _positive_share(problem.x[is_positive], problem.x[~is_positive], stream)
-    if share < _MIXTURE_SHARE:
-        worth = _RARE_WORTH * (1 - max(share, 0) / _MIXTURE_SHARE) * shots
-        slopes = problem.with_rows(stream, negative, worth).solve().slopes
-        # The stream turns the boundary, which still passes midway between the shots' classes.
-        return Solution(slopes, -slopes @ (problem.weights @ problem.x) / problem.weights.sum())
-    return _self_trained(problem, stream)
+def solve_with_stream(problem: Problem, stream: Stream) -> Solution:
+    if stream.chatter.any():
+        worth = _OFF_TOPIC_WORTH * stream.chatter.mean() * len(problem.x)
+        return problem.with_rows(stream.x[stream.chatter], stream.negative, worth).solve()
+    return _solve_on_topic(problem, stream) if stream.is_on_topic else problem.solve()
 
 
-def any_negative(positive: Mask) -> Floats:
-    """[labels]: the target of a post that is not to be flagged."""
-    return np.asarray(~positive / np.sum(~positive), np.float32)
-
-
-def off_topic(shots: Floats, stream: Floats) -> Mask:
-    """The posts that are unlike every labelled one, if those are a real share of the stream."""
-    unlike = _unlike_any_shot(shots[:: 1 + len(shots) // _COMPARED_ROWS], stream)
-    # About one post in as many as there are shots is unlike them all by chance.
-    is_real = len(stream) >= _FEWEST and unlike.mean() - 2 / (len(shots) + 1) > _OFF_TOPIC_SHARE
-    return unlike & bool(is_real)
+def _solve_on_topic(problem: Problem, stream: Stream) -> Solution:
+    is_positive = problem.y[:, stream.positive].any(1)
+    share = _positive_share(problem.x[is_positive], problem.x[~is_positive], stream.x)
+    if share >= _MIXTURE_SHARE:
+        return _self_trained(problem, stream.x)
+    worth = _RARE_WORTH * (1 - max(share, 0) / _MIXTURE_SHARE) * len(problem.x)
+    slopes = problem.with_rows(stream.x, stream.negative, worth).solve().slopes
+    # The stream turns the boundary, which still passes midway between the shots' classes.
+    return Solution(slopes, -slopes @ (problem.weights @ problem.x) / problem.weights.sum())
 
 
 def _unlike_any_shot(shots: Floats, stream: Floats) -> Mask:

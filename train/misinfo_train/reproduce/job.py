@@ -40,7 +40,8 @@ def judge(
 ) -> dict[str, float]:
     if experiment != Experiment.STREAM:
         f1 = f1_score(task.targets[test], labels, average="macro", zero_division=0)
-        return {"macro-F1": 100 * float(f1)}
+        right = {"accuracy": 100 * float(np.mean(task.targets[test] == labels))}
+        return {"macro-F1": 100 * float(f1)} | (right if experiment == Experiment.TABLE_6 else {})
     is_positive = np.isin(test, np.flatnonzero(task.positive[task.targets]))
     flagged = np.argsort(-scores, kind="stable")[: max(round(RARE * len(test)), 1)]
     hits = 100 * int(is_positive[flagged].sum())

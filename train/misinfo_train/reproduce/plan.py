@@ -32,7 +32,7 @@ class Contender(StrEnum):
 class Published(msgspec.Struct, frozen=True):
     tasks: dict[Experiment, list[str]]
     positive: dict[str, str]
-    figures: dict[Experiment, dict[int, dict[str, list[float]]]]
+    figures: dict[Experiment, dict[int, dict[str, dict[str, list[float]]]]]
 
 
 def published() -> Published:

@@ -28,7 +28,7 @@ def tables(experiment: Experiment, outcomes: Sequence[Outcome]) -> Iterator[str]
     )
     found = {(o.shots, o.method, o.seed, o.task): o.figures for o in outcomes}
     for shots, figure in product(sizes, outcomes[0].figures):
-        rows = [["", *tasks, "mean"], *_published_rows(experiment, shots, tasks)]
+        rows = [["", *tasks, "mean"], *_published_rows(experiment, shots, figure, tasks)]
         for method in methods:
             values = np.array([[found[shots, method, s, t][figure] for t in tasks] for s in seeds])
             rows.append([method, *map(_cell, [*values.T, values.mean(1)])])
@@ -39,9 +39,11 @@ def tables(experiment: Experiment, outcomes: Sequence[Outcome]) -> Iterator[str]
         yield _UNLABELLED[experiment] + "\n"
 
 
-def _published_rows(experiment: Experiment, shots: int, tasks: list[str]) -> Iterator[list[str]]:
+def _published_rows(
+    experiment: Experiment, shots: int, figure: str, tasks: list[str]
+) -> Iterator[list[str]]:
     paper = published()
-    for model, figures in paper.figures.get(experiment, {}).get(shots, {}).items():
+    for model, figures in paper.figures.get(experiment, {}).get(shots, {}).get(figure, {}).items():
         by_task = dict(zip(paper.tasks[experiment], figures, strict=True))
         if set(tasks) <= set(by_task):
             values = [by_task[task] for task in tasks]
