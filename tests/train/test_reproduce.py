@@ -75,6 +75,7 @@ def test_it_runs_full_training_and_the_stream(reproduce, tmp_path):
     titles = re.findall(r": ([\w-]+), one seed", printed)
     assert titles == ["macro-F1", "accuracy", "precision", "recall"]
     assert float(row(printed, "best")) > 60
+    assert not list((tmp_path / "work").rglob("*.checkpoint"))
 
 
 @pytest.mark.parametrize(

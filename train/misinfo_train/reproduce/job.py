@@ -106,4 +106,6 @@ class Job:
         draft = path.with_suffix(".draft")
         draft.write_bytes(msgspec.json.encode(outcome))
         draft.replace(path)
+        for checkpoint in bench.keep.glob("*.checkpoint"):  # hundreds would fill a disk
+            checkpoint.unlink(missing_ok=True)
         return outcome
