@@ -139,7 +139,9 @@ def _is_surely_link(text: Text, link: int, end: int) -> bool:
             return True
         if text[at] == ord("/"):
             break
-        ending = 0 if text[at] == ord(".") else (ending << 8 | min(int(np.int64(text[at])), 255)) % 2**40
+        ending = (
+            0 if text[at] == ord(".") else (ending << 8 | min(int(np.int64(text[at])), 255)) % 2**40
+        )
     return ending in _DOMAINS
 
 
