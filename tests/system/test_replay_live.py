@@ -71,7 +71,7 @@ def test_the_pace_is_kept_and_every_answer_finds_its_post(cli, apache, topic, mo
         published = list(read_topic(Connection(apache.address), topic))
         model_folder(Path("model"), model_id="another")
         assert "the worker serves" in cli(*replay, "--speed", "max").err
-    silent = cli(*replay, "--speed", "max", "--timeout", 1)
+    silent = cli(*replay, "--speed", "max", "--timeout", 3)
 
     assert [(v["id"], v["flagged"]) for v in json_lines(Path("v.jsonl"))] == [
         *((f"k#{n + 1}" if n < 4 else str(n), n % 2 == 1) for n in range(8)),

@@ -81,7 +81,9 @@ def test_evaluate_repeats_the_figures_that_finetune_printed(cli, labelled_file):
     status, evaluated, _ = cli(f"evaluate {labelled_file} --model m --engine torch")
     assert status == 0
     assert "122 test rows" in evaluated
-    assert evaluated in trained
+    figures = evaluated.splitlines()[:9]  # the fairness figures follow
+    assert figures[-1].split()[0] == "precision"
+    assert "\n".join(figures) in trained
     _, out, _ = cli(f"evaluate {labelled_file} --model m --split all --json")
     assert json.loads(out)["rows"] == len(ROWS)
 
