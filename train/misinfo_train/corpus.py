@@ -7,10 +7,14 @@ from typing import Self
 import numpy as np
 
 from misinfo_model.features import FeatureTable
+from misinfo_model.features.compiler import current_table
+from misinfo_model.network.backbone import Backbone
+from misinfo_model.network.design import Design
 from misinfo_model.prepared import Floats
 from misinfo_model.text.reading import Reading
 from misinfo_model.text.tokens import Tokenizer
 from misinfo_model.text.windows import Windows
+from misinfo_train.recipes.adapter_model import tokenizer_definition
 
 _SLICE = 1024
 
@@ -32,3 +36,9 @@ class Corpus:
             features.append(table.extract(reading.folded))
             languages += reading.languages
         return cls(Windows.concat(cut), np.concatenate(features), languages)
+
+    @classmethod
+    def for_design(cls, texts: Sequence[str], backbone: Backbone, design: Design) -> Self:
+        """With the design's prompt and windows, and today's features."""
+        tokenizer = Tokenizer(tokenizer_definition(backbone, design.prompted))
+        return cls.of(texts, tokenizer, current_table(), design.windows)

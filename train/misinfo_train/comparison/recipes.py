@@ -7,14 +7,11 @@ from rich.progress import Progress
 
 from misinfo_model.decision import apply_threshold
 from misinfo_model.errors import InputError
-from misinfo_model.features.compiler import current_table
 from misinfo_model.network.backbone import Backbone
-from misinfo_model.text.tokens import Tokenizer
 from misinfo_model.text.windows import Ints
 from misinfo_train.comparison.entries import ModelName
 from misinfo_train.corpus import Corpus
 from misinfo_train.deciding import Lesson, fit_decider
-from misinfo_train.recipes.adapter_model import tokenizer_definition
 from misinfo_train.recipes.catalogue import recipe_for
 from misinfo_train.recipes.learner import Material
 from misinfo_train.recipes.names import RecipeName
@@ -38,8 +35,7 @@ class RecipeModel:
         name, layers = _PUBLISHED.get(model, RecipeName.BEST), backbone.shape().num_hidden_layers
         self._few_shot = model == ModelName.FEWSHOT
         self._recipe = recipe = recipe_for(name, self._few_shot, layers, len(targets))
-        tokenizer = Tokenizer(tokenizer_definition(backbone, recipe.design.prompted))
-        corpus = Corpus.of(texts, tokenizer, current_table(), recipe.design.windows)
+        corpus = Corpus.for_design(texts, backbone, recipe.design)
         labels = int(targets.max()) + 1
         self._material = Material(backbone, corpus, targets, groups, labels, seed, progress)
         self._learner = recipe.learner(self._material)

@@ -14,12 +14,10 @@ from misinfo_model.features.compiler import current_table
 from misinfo_model.features.feature import Family
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.prepared import Floats
-from misinfo_model.text.tokens import Tokenizer
 from misinfo_model.text.windows import Ints
 from misinfo_train.comparison.baseline import Baseline
 from misinfo_train.corpus import Corpus
 from misinfo_train.deciding import Lesson, fit_decider
-from misinfo_train.recipes.adapter_model import tokenizer_definition
 from misinfo_train.recipes.catalogue import recipe_for
 from misinfo_train.recipes.learner import Material, Recipe
 from misinfo_train.recipes.names import RecipeName
@@ -110,8 +108,7 @@ class Bench:
     def _material(self) -> Material:
         recipe, table, task = self.recipe(0), current_table(), self.task
         assert recipe is not None
-        tokenizer = Tokenizer(tokenizer_definition(self.backbone, recipe.design.prompted))
-        corpus = Corpus.of(task.texts + self.chatter, tokenizer, table, recipe.design.windows)
+        corpus = Corpus.for_design(task.texts + self.chatter, self.backbone, recipe.design)
         # A feature that never varies is never selected.
         corpus.features[:, [f.family not in self.method.families for f in table.features]] = 0
         groups, labels = group_numbers(task.rows, named=False), len(task.positive)
