@@ -37,7 +37,9 @@ POSTS = [*TEXTS[:118], " ".join(TEXTS[120:130]), " ".join(TEXTS[130:136])]
 TARGETS = np.arange(len(POSTS)) % 2
 POSTS = [f"{'the ' * 6 * label}{post}" for post, label in zip(POSTS, TARGETS, strict=True)]
 SEEN, UNSEEN = np.arange(80), np.arange(80, len(POSTS))
-RECIPES = [("best", True), ("best", False), ("adapter-f", False), ("adapter-v", False)]
+ARTICLE = "Some words. " * 100
+RECIPES = [("best", True)]
+RECIPES += [(name, False) for name in ("best", "articles", "adapter-f", "adapter-v")]
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +48,8 @@ def _in_fp32(monkeypatch):
 
 
 def prepare(folder, name, few_shot, unlabelled=()):
-    recipe = recipe_for(name, few_shot, 4, len(SEEN))
+    texts = [ARTICLE] * 80 if name == "articles" else POSTS[:80]
+    recipe = recipe_for(name.replace("articles", "best"), few_shot, 4, texts)
     if isinstance(recipe, Tuning):
         recipe = replace(recipe, epochs=6, batch_size=8, learning_rate=5e-3)
     backbone = Backbone.resolve(str(folder))
@@ -76,7 +79,7 @@ def test_serving_reproduces_what_training_saw(tiny_backbone, name, few_shot):
         assert adapter.up.bias.abs().max() > 0
 
 
-@pytest.mark.parametrize(("name", "few_shot"), RECIPES[:3])
+@pytest.mark.parametrize(("name", "few_shot"), RECIPES[:-1])
 def test_a_recipe_learns_from_the_encoder_when_no_feature_is_selected(
     tiny_backbone, name, few_shot
 ):
@@ -87,7 +90,7 @@ def test_a_recipe_learns_from_the_encoder_when_no_feature_is_selected(
     assert np.mean(learner.logits(fit, UNSEEN).argmax(1) == TARGETS[UNSEEN]) > 0.8
 
 
-@pytest.mark.parametrize(("name", "few_shot"), RECIPES[:3])
+@pytest.mark.parametrize(("name", "few_shot"), RECIPES[:-1])
 def test_a_fit_is_repeatable_and_blind_to_other_rows(tiny_backbone, name, few_shot):
     recipe, material = prepare(tiny_backbone, name, few_shot)
     targets, features = TARGETS.copy(), material.corpus.features.copy()
@@ -107,8 +110,25 @@ def test_adapter_drop_skips_the_first_layers_adapters_only(tiny_backbone):
     assert reached == {"2", "3"}
 
 
+def test_adapters_are_tuned_unless_the_texts_are_long_and_few():
+    def is_tuned(texts):
+        return bool(recipe_for("best", False, 24, texts).design.adapter_layers)
+
+    assert not is_tuned([ARTICLE] * 900 + POSTS)
+    assert is_tuned([ARTICLE] * 3000)
+    assert is_tuned([ARTICLE * 100] * 50 + POSTS)
+
+
+def test_articles_are_learnt_from_the_validation_rows_too_at_their_own_shares(tiny_backbone):
+    recipe, material = prepare(tiny_backbone, "articles", False)
+    negatives = UNSEEN[TARGETS[UNSEEN] == 0][:20]
+    fit = recipe.learner(material).fit(SEEN, negatives)
+    assert (len(fit.fitted), len(fit.validation)) == (100, 0)
+    assert fit.shares.tolist() == [0.6, 0.4]
+
+
 def test_the_papers_recipe_has_its_published_settings():
-    paper = recipe_for("adapter-f", False, 24, 5000)
+    paper = recipe_for("adapter-f", False, 24, POSTS)
     assert (paper.epochs, paper.patience, paper.batch_size) == (30, 10, 32)
     assert (paper.learning_rate, paper.dropout, paper.adapter_drop) == (1e-4, 0.1, 10)
     assert paper.design.adapter_layers == tuple(range(1, 25))

@@ -38,10 +38,10 @@ def fit_model(
 ) -> Fitted:
     backbone = request.resolve_backbone()
     layers = backbone.shape().num_hidden_layers
-    recipe = recipe_for(request.recipe, request.few_shot, layers, len(rows.training))
-    tokenizer, table = tokenizer_definition(backbone, recipe.design.prompted), current_table()
     labelled = rows.training + rows.validation
     texts = [row.text for row in labelled]
+    recipe = recipe_for(request.recipe, request.few_shot, layers, texts[: len(rows.training)])
+    tokenizer, table = tokenizer_definition(backbone, recipe.design.prompted), current_table()
     unlabelled = _distinct(unlabelled, texts)[:STREAM_ROWS] if recipe.reads_stream else []
     corpus = Corpus.of(texts + unlabelled, Tokenizer(tokenizer), table, recipe.design.windows)
     targets, groups = rows.labels.numbers(labelled, request.data), group_numbers(labelled)

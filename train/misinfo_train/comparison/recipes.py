@@ -34,7 +34,7 @@ class RecipeModel:
     ) -> None:
         name, layers = _PUBLISHED.get(model, RecipeName.BEST), backbone.shape().num_hidden_layers
         self._few_shot = model == ModelName.FEWSHOT
-        self._recipe = recipe = recipe_for(name, self._few_shot, layers, len(targets))
+        self._recipe = recipe = recipe_for(name, self._few_shot, layers, texts[: len(targets)])
         corpus = Corpus.for_design(texts, backbone, recipe.design)
         labels = int(targets.max()) + 1
         self._material = Material(backbone, corpus, targets, groups, labels, seed, progress)

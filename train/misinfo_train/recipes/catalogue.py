@@ -1,18 +1,32 @@
-"""Each recipe's settings, for a backbone of a given depth."""
+"""Each recipe's settings, for a backbone of a given depth and the texts to learn from."""
+
+from collections.abc import Sequence
+from statistics import median_low
+
+from msgspec.structs import replace
 
 from misinfo_model.network.design import Design
 from misinfo_model.text.windows import MAX_WINDOWS
+from misinfo_train.recipes.articles import ArticleProbing
 from misinfo_train.recipes.learner import Recipe
 from misinfo_train.recipes.names import RecipeName
 from misinfo_train.recipes.probe import Probing
 from misinfo_train.recipes.tuning import Tuning
 from misinfo_train.recipes.wording import BUCKETS
 
+MANY_ROWS = 3000
+ARTICLE = 1000
+"""Characters, or about two windows."""
 
-def recipe_for(name: RecipeName, few_shot: bool, layers: int, rows: int) -> Recipe:
+
+def recipe_for(name: RecipeName, few_shot: bool, layers: int, texts: Sequence[str]) -> Recipe:
     if name != RecipeName.BEST:
         return _published(name == RecipeName.ADAPTER_F, few_shot, layers)
-    return _best_few_shot(layers) if few_shot else _best_full(layers, rows)
+    if few_shot:
+        return _best_few_shot(layers)
+    if 0 < len(texts) < MANY_ROWS and median_low(map(len, texts)) > ARTICLE:
+        return ArticleProbing(replace(_best_few_shot(layers).design, wording_buckets=BUCKETS))
+    return _best_full(layers, len(texts))
 
 
 def _span(first: int, last: int) -> tuple[int, ...]:
@@ -53,9 +67,9 @@ def _best_full(layers: int, rows: int) -> Tuning:
             adapted, pooled, "fusion", MAX_WINDOWS, prompted=True, wording_buckets=BUCKETS
         ),
         use_features=True,
-        epochs=2 if rows >= 3000 else 4,
+        epochs=2 if rows >= MANY_ROWS else 4,
         patience=3,
-        batch_size=32 if rows >= 3000 else 16,
+        batch_size=32 if rows >= MANY_ROWS else 16,
         learning_rate=1e-3,
         head_learning_rate=2e-5,
         decay=True,

@@ -1,6 +1,6 @@
 """A closed-form head over frozen middle layers and the features, for very few labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -32,6 +32,9 @@ class Probing:
 
 
 class Prober:
+    firmness = 1.0
+    """A factor on the ridge's penalty."""
+
     def __init__(self, design: Design, material: Material) -> None:
         self._design, self._material = design, material
         windows, labelled = material.corpus.windows, len(material.targets)
@@ -58,6 +61,7 @@ class Prober:
         fit_scale(head.feature_scale, features[:, columns])
         noise = np.concatenate(self._noise[rows[:: 1 + len(rows) // _NOISE_SAMPLE]])
         problem = Problem.of(head, self.embeddings[rows], features[:, columns], targets, equal)
+        problem = replace(problem, penalty=self.firmness * problem.penalty)
         problem = problem.with_noise(noise).with_noise(self._dilutions, DILUTION_WEIGHT)
         if stream is None:
             install(head, problem.solve())

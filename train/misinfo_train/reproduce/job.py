@@ -92,7 +92,7 @@ class Job:
     def _outcome(
         self, experiment: Experiment, bench: Bench, source: str, split: Trial, shots: int, seed: int
     ) -> Outcome:
-        recipe = bench.recipe(len(split.training))
+        recipe = bench.recipe(split)
         how = (str(bench.method), recipe, recipe and self.backbone, str(experiment), seed)
         path = self.plan.work / "runs" / f"{digest(source, *how, split.training, split.test)}.json"
         if path.exists():

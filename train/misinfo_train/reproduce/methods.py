@@ -65,11 +65,12 @@ class Bench:
     keep: Path
     progress: Progress
 
-    def recipe(self, rows: int) -> Recipe | None:
+    def recipe(self, trial: Trial) -> Recipe | None:
         if self.method.contender == Contender.TFIDF:
             return None
         layers = self.backbone.shape().num_hidden_layers
-        return recipe_for(RecipeName(self.method.contender), self.few_shot, layers, rows)
+        texts = [self.task.rows[row].text for row in trial.training]
+        return recipe_for(RecipeName(self.method.contender), self.few_shot, layers, texts)
 
     def run(self, trial: Trial, seed: int) -> tuple[Floats, Ints]:
         """Each test row's score and label."""
@@ -78,7 +79,7 @@ class Bench:
         return scores.astype(np.float32), labels
 
     def _probabilities(self, trial: Trial, seed: int) -> tuple[Floats, float]:
-        recipe = self.recipe(len(trial.training))
+        recipe = self.recipe(trial)
         if recipe is None:
             rows = np.append(trial.training, () if trial.validation is None else trial.validation)
             rows = rows.astype(np.int64)
@@ -106,7 +107,8 @@ class Bench:
 
     @cached_property
     def _material(self) -> Material:
-        recipe, table, task = self.recipe(0), current_table(), self.task
+        table, task, every_row = current_table(), self.task, np.arange(len(self.task.rows))
+        recipe = self.recipe(Trial(every_row, every_row))  # every trial's has the same windows
         assert recipe is not None
         corpus = Corpus.for_design(task.texts + self.chatter, self.backbone, recipe.design)
         # A feature that never varies is never selected.

@@ -29,7 +29,7 @@ def openings(texts: Sequence[str]) -> list[str]:
 
 
 def few_shot_recipe(backbone: Backbone) -> Recipe:
-    return recipe_for(RecipeName.BEST, True, backbone.shape().num_hidden_layers, rows=0)
+    return recipe_for(RecipeName.BEST, True, backbone.shape().num_hidden_layers, texts=())
 
 
 @dataclass(frozen=True)
