@@ -18,7 +18,7 @@ from misinfo_model.engines.graphs import FixedBatch
 from misinfo_model.engines.kernels.attention import WindowAttention
 from misinfo_model.engines.kernels.fusing import fuse
 from misinfo_model.engines.kernels.norms import FusedNorm
-from misinfo_model.engines.kernels.products import Fp8Linear
+from misinfo_model.engines.kernels.products import Fp8GeluLinear, Fp8Linear
 from misinfo_model.engines.packing import Pack
 from misinfo_model.engines.selection import REFERENCE
 from misinfo_model.network.attention import GroupedAttention
@@ -85,14 +85,23 @@ def _fp8_rounded_to_nearest(monkeypatch):
 @pytest.mark.skipif(
     DEVICE == "cuda" and torch.cuda.get_device_capability() < (8, 9), reason="this GPU has no FP8"
 )
-@pytest.mark.parametrize("after_gelu", [False, True])
-def test_an_fp8_product_rounds_as_the_gates_emulation_does(after_gelu):
-    parts = (torch.rand(384) + 0.5, torch.randn(384), torch.randn(64, 384), torch.randn(64))
-    x = (torch.randn(16, 384) * torch.logspace(-1, 2, 16)[:, None]).bfloat16()
-    expected = EmulatedFp8Linear(Smoothed(*parts, after_gelu), torch.bfloat16)(x).float()
-    on_device = Smoothed(*(part.to(DEVICE) for part in parts), after_gelu)
+def test_fp8_products_round_as_the_gates_emulation_does():
+    def smoothed(inputs, outputs, after_gelu):
+        weight = torch.randn(outputs, inputs) / inputs**0.5
+        parts = torch.rand(inputs) + 0.5, torch.randn(inputs) / 9, weight, torch.randn(outputs)
+        on_device = Smoothed(*(part.to(DEVICE) for part in parts), after_gelu)
+        emulated = EmulatedFp8Linear(Smoothed(*parts, after_gelu), torch.float32)
+        return emulated, Fp8Linear(on_device, torch.float16)
+
+    (plain_up, up), (plain_down, down) = smoothed(192, 320, False), smoothed(320, 64, True)
+    x = (torch.randn(144, 192) * torch.logspace(-1, 1, 144)[:, None]).half()
+    x[3, 5] = 5000  # beyond FP8
+    wide = plain_up(x.float())
     # Rounding to FP8 in some other way would differ by about 0.03.
-    assert error(Fp8Linear(on_device, torch.bfloat16)(x.to(DEVICE)), expected) < 0.01
+    assert error(up(x.to(DEVICE)), wide) < 0.003
+    found, expected = down(Fp8GeluLinear(up, down)(x.to(DEVICE))).cpu(), plain_down(wide)
+    assert error(found, expected) < 0.03  # a value on a boundary may round either way
+    assert ((found - expected).norm(dim=1) / expected.norm(dim=1)).median() < 0.008
 
 
 def test_the_fused_network_padded_to_a_fixed_size_scores_as_the_plain_one():

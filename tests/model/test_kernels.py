@@ -41,7 +41,7 @@ def compiled_for_hopper(kernel, arguments, options):
 def test_the_launches_for_roberta_large_compile_for_hopper(monkeypatch):
     from misinfo_model.engines.kernels.attention import WindowAttention
     from misinfo_model.engines.kernels.norms import FusedNorm
-    from misinfo_model.engines.kernels.products import Fp8Linear
+    from misinfo_model.engines.kernels.products import Fp8GeluLinear, Fp8Linear
 
     binaries = {}
 
@@ -50,16 +50,17 @@ def test_the_launches_for_roberta_large_compile_for_hopper(monkeypatch):
 
     monkeypatch.setattr(triton.JITFunction, "run", compile_instead)
     with torch.device("meta"):
-        x = torch.empty(256, 4096, dtype=torch.bfloat16)
+        x = torch.empty(256, 4096, dtype=torch.float16)
         WindowAttention(torch.empty(9, dtype=torch.int32))(x[:, :3072].unflatten(1, (3, 16, 64)))
-        for adapter in (None, Adapter(1024).bfloat16()):
-            FusedNorm(ResidualNorm(1024, 1e-5).bfloat16())(x[:, :1024], x[:, :1024], adapter)
+        for adapter in (None, Adapter(1024).half()):
+            FusedNorm(ResidualNorm(1024, 1e-5).half())(x[:, :1024], x[:, :1024], adapter)
         parts = map(torch.empty, (4096, 4096, (1024, 4096), 1024))
-        assert Fp8Linear(Smoothed(*parts, True), x.dtype)(x).shape == (256, 1024)
+        product = Fp8Linear(Smoothed(*parts, True), x.dtype)
+        assert Fp8GeluLinear(product, product)(x).shape == (256, 1024)
 
-    assert len(binaries) == 4
+    assert len(binaries) == 5
     for name, binary in binaries.items():
         assert binary.asm["cubin"]
         assert binary.metadata.shared <= LEAST_SHARED_MEMORY
-        assert ("mma" in binary.asm["ptx"]) == (name in ("attend_windows", "add_adapt_norm"))
-    assert "e4m3" in binaries["smooth_and_round"].asm["ptx"]
+        assert ("mma" in binary.asm["ptx"]) == (name not in ("add_norm", "smooth_and_round"))
+    assert "satfinite.e4m3" in binaries["smooth_and_round"].asm["ptx"]

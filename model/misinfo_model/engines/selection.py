@@ -17,12 +17,13 @@ from misinfo_model.network.fused import Network
 
 _log = logging.getLogger(__name__)
 
+_CPU_DTYPE = torch.bfloat16 if hardware.cpu_has_bf16() else torch.float32
 DTYPES = {
     "fp32": torch.float32,
     "bf16": torch.bfloat16,
     "fp16": torch.float16,
-    "int8": torch.bfloat16 if hardware.cpu_has_bf16() else torch.float32,
-    "fp8": torch.bfloat16,
+    "int8": _CPU_DTYPE,
+    "fp8": torch.float16,
 }
 """Of everything but the products that are in eight bits."""
 REFERENCE = EngineSpec("torch", "cpu", "fp32")
@@ -65,7 +66,8 @@ def start(
 
     The network's encoder is sped up in place. Eight bits need `scales`.
     """
-    dtype = DTYPES[spec.precision]
+    is_emulated = (spec.precision, spec.device) == ("fp8", "cpu")
+    dtype = _CPU_DTYPE if is_emulated else DTYPES[spec.precision]
     if spec.name == "onnx":
         from misinfo_model.engines.onnx import OnnxEngine  # the torch engine need not load it
 

@@ -1,4 +1,4 @@
-"""FP8 products: a scale for each token, and one for each output channel."""
+"""FP8 products. Its numbers float, so smoothed inputs need no scale, and weights only one."""
 
 import torch
 from torch import Tensor, nn
@@ -8,14 +8,13 @@ from misinfo_model.engines.eight_bits.smoothing import Smoothed
 from misinfo_model.engines.hardware import cpu_has_bf16
 
 FP8 = torch.float8_e4m3fn
-TOP = torch.finfo(FP8).max
-LEAST = 1e-20
+_TOP = torch.finfo(FP8).max
 
 
-def round_rows(x: Tensor) -> tuple[Tensor, Tensor]:
-    """[rows, columns] in FP8, and [rows, 1] what to multiply them by."""
-    steps = x.abs().amax(1, keepdim=True).clamp(min=LEAST) / TOP
-    return (x / steps).to(FP8), steps
+def round_weight(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """In FP8, and the number to multiply it by."""
+    step = weight.abs().max().clamp(min=1e-20) / _TOP
+    return (weight / step).to(FP8), step
 
 
 class EmulatedFp8Linear(nn.Module):
@@ -25,12 +24,11 @@ class EmulatedFp8Linear(nn.Module):
         super().__init__()
         self._gain, self._shift, self._bias = smoothed.gain, smoothed.shift, smoothed.bias
         self._after_gelu = smoothed.after_gelu
-        weight, steps = round_rows(smoothed.weight)
+        weight, self._step = round_weight(smoothed.weight)
         self._weight = weight.to(dtype if weight.is_cpu and cpu_has_bf16() else torch.float32)
-        self._steps = steps.T
 
     def forward(self, x: Tensor) -> Tensor:
         exact = gelu(x.float()) if self._after_gelu else x.float()
-        rounded, steps = round_rows(torch.addcmul(self._shift, exact, self._gain))
+        rounded = torch.addcmul(self._shift, exact, self._gain).clamp_(-_TOP, _TOP).to(FP8)
         y = linear(rounded.to(self._weight.dtype), self._weight)
-        return torch.addcmul(self._bias, y * steps, self._steps).to(x.dtype)
+        return torch.addcmul(self._bias, y, self._step).to(x.dtype)

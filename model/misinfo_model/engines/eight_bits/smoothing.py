@@ -19,6 +19,8 @@ from misinfo_model.network.encoder import Encoder
 
 _LEAST = 1e-4
 """For a channel that never varied, or that no weight reads."""
+_TYPICAL = 0.5
+"""A smoothed input's root mean square. FP8 reaches 900 times this, and RoBERTa's spikes 110."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ def replace_products(
         weight = linear.get_parameter("weight").float()
         mean, spread = measured[name].to(weight.device)
         gain = (weight.norm(dim=0).clamp(min=_LEAST) / spread.clamp(min=_LEAST)).sqrt()
+        gain *= _TYPICAL / (gain * spread.clamp(min=_LEAST)).square().mean().sqrt()
         # Both are rounded first, so that the weights undo exactly what is done to the input.
         gain = gain.to(dtype).float()
         shift = (-mean * gain).to(dtype).float()

@@ -1,4 +1,4 @@
-"""The library's matrix products, with GELU and the cast to FP8 fused on either side."""
+"""Matrix products with GELU and the rounding to FP8 fused into them."""
 
 # Triton has no stubs, and reads a kernel's annotations as its own types.
 # mypy: disable-error-code="import-untyped, no-untyped-def, untyped-decorator"
@@ -7,10 +7,13 @@ import torch
 import triton
 import triton.language as tl
 from torch import Tensor, nn
+from triton.tools.tensor_descriptor import TensorDescriptor
 
-from misinfo_model.engines.eight_bits.fp8 import FP8, LEAST, TOP, round_rows
+from misinfo_model.engines.eight_bits.fp8 import FP8, round_weight
 from misinfo_model.engines.eight_bits.smoothing import Smoothed
 from misinfo_model.network.encoder import GeluLinear
+
+_TILE = 128
 
 
 class FusedGeluLinear(nn.Module):
@@ -25,45 +28,70 @@ class FusedGeluLinear(nn.Module):
 
 
 @triton.jit
-def smooth_and_round(
-    x,
-    gain,
-    shift,
-    out,
-    steps,
-    after_gelu: tl.constexpr,
-    top: tl.constexpr,
-    least: tl.constexpr,
-    width: tl.constexpr,
-    span: tl.constexpr,
-):
+def smooth_and_round(x, gain, shift, out, width: tl.constexpr, span: tl.constexpr):
+    """Triton's cast saturates."""
     columns = tl.arange(0, span)
     inside, places = columns < width, tl.program_id(0) * width + columns
-    row = tl.load(x + places, inside, 0.0).to(tl.float32)
-    if after_gelu:
-        row = 0.5 * row * (1 + tl.erf(row * 0.7071067811865476))
-    row = row * tl.load(gain + columns, inside, 0.0) + tl.load(shift + columns, inside, 0.0)
-    step = tl.maximum(tl.max(tl.abs(row)), least) / top
-    tl.store(steps + tl.program_id(0), step)
-    tl.store(out + places, (row / step).to(out.dtype.element_ty), inside)
+    row = tl.load(x + places, inside) * tl.load(gain + columns, inside)
+    row += tl.load(shift + columns, inside)
+    tl.store(out + places, row.to(out.dtype.element_ty), inside)
 
 
 class Fp8Linear(nn.Module):
     def __init__(self, smoothed: Smoothed, dtype: torch.dtype) -> None:
         super().__init__()
-        self._gain, self._shift = smoothed.gain, smoothed.shift
-        self._bias, self._after_gelu = smoothed.bias.to(dtype), smoothed.after_gelu
-        self._weight, steps = round_rows(smoothed.weight)
-        self._steps = steps.view(1, -1)
+        self.gain, self.shift, self.bias = smoothed.gain, smoothed.shift, smoothed.bias.to(dtype)
+        self.weight, self.step = round_weight(smoothed.weight)
+        self._one = torch.ones_like(self.step)
+
+    def rounded(self, x: Tensor) -> Tensor:
+        if x.dtype == FP8:  # by the kernel that made it
+            return x
+        (tokens, width), out = x.shape, torch.empty_like(x, dtype=FP8)
+        span = triton.next_power_of_2(width)
+        smooth_and_round[(tokens,)](x, self.gain, self.shift, out, width, span)
+        return out
 
     def forward(self, x: Tensor) -> Tensor:
-        tokens, width = x.shape
-        rounded, steps = torch.empty_like(x, dtype=FP8), x.new_empty(tokens, 1, dtype=torch.float32)
-        smooth_and_round[(tokens,)](
-            x, self._gain, self._shift, rounded, steps,
-            self._after_gelu, TOP, LEAST, width, triton.next_power_of_2(width),
-        )  # fmt: skip
-        # No fast accumulation: it drops bits that the gate's emulation keeps.
         return torch._scaled_mm(
-            rounded, self._weight.T, steps, self._steps, self._bias, out_dtype=x.dtype
+            self.rounded(x), self.weight.T, self._one, self.step, self.bias,
+            out_dtype=self.bias.dtype, use_fast_accum=True,
+        )  # fmt: skip
+
+
+@triton.jit
+def multiply_gelu_round(
+    x, weight, step, bias, gain, shift, out, inputs: tl.constexpr, outputs: tl.constexpr,
+    tile: tl.constexpr,
+):  # fmt: skip
+    across = tl.cdiv(outputs, tile)
+    row, column = tl.program_id(0) // across * tile, tl.program_id(0) % across * tile
+    y = tl.zeros([tile, tile], tl.float32)
+    for first in range(0, inputs, tile):
+        y = tl.dot(x.load([row, first]), weight.load([column, first]).T, y)
+    columns = column + tl.arange(0, tile)[None, :]
+    inside = columns < outputs
+    y = y * tl.load(step) + tl.load(bias + columns, inside)
+    y /= 1 + tl.exp2(y * (-2.3022082 - 0.1029432 * y * y))  # GELU's tanh form
+    y = y * tl.load(gain + columns, inside) + tl.load(shift + columns, inside)
+    out.store([row, column], y.to(out.dtype))
+
+
+class Fp8GeluLinear(nn.Module):
+    """Writes its result in FP8, as the product after it reads it."""
+
+    def __init__(self, own: Fp8Linear, following: Fp8Linear) -> None:
+        super().__init__()
+        self._own, self._gain, self._shift = own, following.gain, following.shift
+
+    def forward(self, x: Tensor) -> Tensor:
+        own, (outputs, inputs) = self._own, self._own.weight.shape
+        out = x.new_empty(len(x), outputs, dtype=FP8)
+        left, right, result = (
+            TensorDescriptor.from_tensor(matrix, [_TILE, _TILE])
+            for matrix in (own.rounded(x), own.weight, out)
         )
+        multiply_gelu_round[(triton.cdiv(len(x), _TILE) * triton.cdiv(outputs, _TILE),)](
+            left, right, own.step, own.bias, self._gain, self._shift, result, inputs, outputs, _TILE
+        )
+        return out
