@@ -46,6 +46,9 @@ class PaddedAttention:
     cells: Tensor  # [tokens] each token's cell in the flattened grid
 
     def __call__(self, qkv: Tensor) -> Tensor:
-        q, k, v = (part[self.grid].transpose(1, 2) for part in qkv.unbind(1))
+        # One gather splits, pads and transposes: ONNX Runtime would copy for each.
+        heads, rows = qkv.shape[2], qkv.flatten(0, 2)
+        places = self.grid[:, None] * 3 * heads + torch.arange(heads)[:, None]
+        q, k, v = (rows[places + part * heads] for part in range(3))
         attended = scaled_dot_product_attention(q, k, v, self.bias.to(q.dtype))
         return attended.transpose(1, 2).flatten(0, 1)[self.cells]
