@@ -1,5 +1,6 @@
 """From probabilities to judgements."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ from misinfo_model.judgement import Judgement, Task
 from misinfo_model.prepared import Floats, Mask, Outputs, Prepared
 from misinfo_model.reasons.citing import Citer
 from misinfo_model.text.windows import Ints
+
+_log = logging.getLogger(__name__)
 
 DIGITS = 6
 """Scores are rounded before they meet the threshold, so a verdict never contradicts itself."""
@@ -65,7 +68,10 @@ def judge(
             flags[text].append(name)
         if name in citers and len(raised):
             evidence = prepared.texts[raised], outputs.effects[name][raised], settled[raised]
-            _enter(reasons, name, raised, citers[name].cite(*evidence))
+            try:
+                _enter(reasons, name, raised, citers[name].cite(*evidence))
+            except Exception as error:  # a flag matters more; the message could quote its post
+                _log.error("%d flags go without reasons (%s)", len(raised), type(error).__name__)
         if task.cascaded:
             _enter(
                 stages, name, texts, ["first" if s else "model" for s in settled[texts].tolist()]

@@ -145,6 +145,16 @@ def test_only_flags_have_reasons_which_change_no_score(tiny_model):
     assert [msgspec.structs.replace(j, reasons=None) for j in found] == plain
 
 
+def test_a_flag_outlives_a_fault_in_its_reasons(tiny_model, monkeypatch, caplog):
+    model = Classifier.load(tiny_model, thresholds={TASK: 0})
+    monkeypatch.setattr(
+        "misinfo_model.reasons.citing.Citer.cite", lambda _, texts, *__: {}[texts[0]]
+    )
+    [judgement] = model.score(["This is a secret."])
+    assert (judgement.flagged, judgement.reasons) == (True, None)
+    assert "KeyError" in caplog.text and "secret" not in caplog.text
+
+
 def test_every_post_with_text_has_a_fingerprint_that_its_copies_share(tiny_model):
     texts = [TEXTS[0], f"@you {TEXTS[0].upper()} https://example.org", TEXTS[1], " "]
     first, copy, other, blank = Classifier([read_model(tiny_model)], REFERENCE).score(texts)

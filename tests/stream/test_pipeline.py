@@ -227,6 +227,51 @@ def test_a_poison_post_leaves_the_rest_of_its_page_scored_under_their_own_number
     assert [verdict.id for verdict in outcome.verdicts] == ["posts:0:0#1", "posts:0:0#3"]
 
 
+def test_a_rust_panic_kills_only_its_own_post():
+    class Panicking(StandIn):
+        def prepare(self, texts, skip=True):
+            if "odd" in texts:
+                raise type("PanicException", (BaseException,), {})
+            return super().prepare(texts)
+
+    outcomes = outcomes_of(records_of({"text": "fine"}, {"text": "odd"}), Panicking())
+    assert [outcome.name for outcome in outcomes] == ["scored", "dead"]
+
+
+def test_copies_of_a_poison_post_are_searched_for_once():
+    model = StandIn()
+    assert {o.name for o in outcomes_of(posts(50, stand_in.SCORES_NAN), model)} == {"dead"}
+    assert len(model.batches) < 100  # each would take five calls
+
+
+def test_withdrawal_ends_the_search_for_poison_and_leaves_a_prefix():
+    withdrawn = threading.Event()
+
+    class Withdrawing(StandIn):
+        def prepare(self, texts, skip=True):
+            if not skip:  # the built-in text, so the search has begun
+                withdrawn.set()
+            return super().prepare(texts)
+
+    poison = [{"text": f"{n} {stand_in.SCORES_NAN}"} for n in range(30)]
+    records = records_of(*[{"text": "fine"}] * 300, *poison, *[{"text": "fine"}] * 3000)
+    pipeline = Pipeline(Withdrawing(), Layout())
+    pipeline.submit(Chunk(records, withdrawn))
+    done = [outcome.record for outcome in drained(pipeline)]
+    assert done == records[: len(done)]
+    assert len(done) < 310
+
+
+def test_a_broken_first_stage_is_no_posts_fault():
+    class Broken(StandIn):
+        def prepare(self, texts, skip=True):
+            assert not skip
+            return super().prepare(texts)
+
+    with pytest.raises(MisinfoError, match="engine fails even on a built-in text"):
+        outcomes_of(posts(5), Broken())
+
+
 def test_a_batch_that_does_not_fit_in_memory_is_scored_in_parts():
     assert {outcome.name for outcome in outcomes_of(posts(500), StandIn(memory=50))} == {"scored"}
 

@@ -1,13 +1,14 @@
 import hashlib
 import json
+from itertools import chain
 
 import pytest
 
-from misinfo_model.records import Layout, UnreadableRecord
+from misinfo_model.records import Layout, LayoutName, UnreadableRecord
 from misinfo_stream.pipeline import dead_letters
 from misinfo_stream.pipeline.feed import judge
 from misinfo_stream.pipeline.record import KafkaSource, Record
-from misinfo_stream.pipeline.routing import Topics, route
+from misinfo_stream.pipeline.routing import PART_BYTES, Topics, route
 from tests.system.stand_in import StandIn
 
 SOURCE = KafkaSource("posts", 2, 1041, 1798884000123)
@@ -15,7 +16,8 @@ SOURCE = KafkaSource("posts", 2, 1041, 1798884000123)
 
 def routed(value, key=None, scored=None, layout=None):
     [outcomes] = judge([Record(value, key, SOURCE)], StandIn(), layout or Layout())
-    return route(outcomes, Topics("flagged", "dead", scored))
+    [part] = route(outcomes, Topics("flagged", "dead", scored))
+    return part
 
 
 def test_a_flagged_verdict_has_the_documented_shape_and_its_id_as_key():
@@ -45,6 +47,16 @@ def test_a_verdict_says_why_it_was_skipped_and_holds_the_kept_fields():
     [message] = routed(b'{"text": "", "user": {"name": "a"}}', None, "scored", layout)["scored"]
     verdict = json.loads(message.value)
     assert (verdict["skipped"], verdict["kept"]) == ("empty", {"user.name": "a"})
+
+
+def test_a_page_whose_verdicts_dwarf_it_is_routed_in_parts():
+    tweets = [{"id": str(n), "text": "hi"} for n in range(200)]
+    page = json.dumps({"data": tweets, "includes": {"users": "x" * 100_000}, "meta": {}}).encode()
+    layout = Layout(LayoutName.TWITTER, keep_fields=["includes.users"])
+    outcomes = list(chain(*judge([Record(page, None, SOURCE)], StandIn(), layout)))
+    parts = [part.get("s", []) for part in route(outcomes, Topics("f", "d", "s"))]
+    assert [message.key.decode() for part in parts for message in part] == [t["id"] for t in tweets]
+    assert max(sum(len(m.value) for m in part) for part in parts) < 1.1 * PART_BYTES
 
 
 def test_a_dead_letter_gives_its_record_back():

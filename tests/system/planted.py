@@ -22,7 +22,7 @@ def main(change):
         raise UnknownError
 
     match change:
-        case "reloads have a second":
+        case "loads have a second":
             models.LOAD_TIMEOUT = 1
         case "commits only at the end":
             membership.Membership._keep_committing = never

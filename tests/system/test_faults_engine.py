@@ -73,8 +73,15 @@ def test_sighup_swaps_the_model_under_load_and_a_bad_folder_leaves_the_old_one(a
         assert (worker.metric("misinfo_assignments_total"), audit.repeats) == (1, 0)
 
 
+def test_a_first_load_that_hangs_ends_the_worker(audit):
+    options = planted("loads have a second")
+    with Worker(audit.address, audit.topic, seconds_to_load=600, **options) as worker:
+        assert worker.process.wait(60) == 1
+        assert "took over 1 s" in worker.events("failed")[0]["message"]
+
+
 def test_a_reload_that_hangs_is_reported_and_the_next_sighup_works(audit):
-    with Worker(audit.address, audit.topic, **planted("reloads have a second")) as worker:
+    with Worker(audit.address, audit.topic, **planted("loads have a second")) as worker:
         worker.wait_ready().behave(seconds_to_load=600)
         worker.signal(signal.SIGHUP)
         worker.wait_event("reloading")

@@ -110,15 +110,15 @@ class Redrive:
         return record
 
     def _write(self, producer: KafkaProducer, outcomes: list[Outcome]) -> None:
-        routes = route(outcomes, self.outputs)
-        routes.pop(self.outputs.dead, None)
-        deliveries = [
-            producer.send(topic, message.value, message.key)
-            for topic, messages in routes.items()
-            for message in messages
-        ]
-        for delivery in deliveries:
-            delivery.get()
+        for routes in route(outcomes, self.outputs):
+            routes.pop(self.outputs.dead, None)
+            deliveries = [
+                producer.send(topic, message.value, message.key)
+                for topic, messages in routes.items()
+                for message in messages
+            ]
+            for delivery in deliveries:
+                delivery.get()
 
 
 def _place(letter: ConsumerRecord) -> KafkaSource:

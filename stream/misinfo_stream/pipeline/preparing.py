@@ -50,7 +50,7 @@ class Preparer:
 
     def _batch_of(self, records: list[Record], model: Model, withdrawn: Event) -> Batch:
         layout = self._layout
-        with metrics.STAGE_SECONDS.labels("decode").time():
+        with self._scorer.watched("decode"):
             outcomes = [decode(record, layout) for record in records]
         posts = [post for outcome in outcomes for post in outcome.posts]
         prepared = self._scorer.prepare(model, [post.text for post in posts])

@@ -1,6 +1,6 @@
 """Outcomes to the messages that each output topic gets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -8,6 +8,8 @@ import msgspec
 from misinfo_model.errors import InputError
 from misinfo_stream.pipeline import dead_letters
 from misinfo_stream.pipeline.record import Message, Outcome
+
+PART_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,20 @@ class Topics:
                 raise InputError(f"topic {name} is named for two purposes; give each its own topic")
 
 
-def route(outcomes: Sequence[Outcome], topics: Topics) -> dict[str, list[Message]]:
-    """Each topic's messages, in order. A topic that gets none is left out."""
-    encode = msgspec.json.Encoder().encode
-    flagged, scored, dead = [], [], []
+def route(outcomes: Sequence[Outcome], topics: Topics) -> Iterator[dict[str, list[Message]]]:
+    """Each topic's messages, in order. A topic that gets none is left out.
+
+    They come in parts, since a page's kept fields are copied into each of its posts' verdicts.
+    """
+    encode, size = msgspec.json.Encoder().encode, 0
+    flagged: list[Message] = []
+    scored: list[Message] = []
+    dead: list[Message] = []
+
+    def part() -> dict[str, list[Message]]:
+        routes = ((topics.flagged, flagged), (topics.scored, scored), (topics.dead, dead))
+        return {topic: messages for topic, messages in routes if topic and messages}
+
     for outcome in outcomes:
         for verdict in outcome.verdicts:
             if verdict.flagged or topics.scored:
@@ -39,7 +51,9 @@ def route(outcomes: Sequence[Outcome], topics: Topics) -> dict[str, list[Message
                 scored.append(message)
                 if verdict.flagged:
                     flagged.append(message)
+                if (size := size + len(message.value)) > PART_BYTES:
+                    yield part()
+                    flagged, scored, dead, size = [], [], [], 0
         if outcome.letter:
             dead.append(dead_letters.message(outcome.record, outcome.letter))
-    routes = ((topics.flagged, flagged), (topics.scored, scored), (topics.dead, dead))
-    return {topic: messages for topic, messages in routes if topic and messages}
+    yield part()

@@ -23,6 +23,10 @@ POISON = "poison"
 CANARY = " ".join(str(number) for number in range(5000))
 
 
+class Withdrawn(Exception):
+    """The batch is no longer wanted, so the search for its poison has stopped."""
+
+
 class Scorer:
     """`prepare`, `run` and `judge` run side by side. Only `judge` looks into failures."""
 
@@ -50,23 +54,27 @@ class Scorer:
         """One result for each post. Raises `MisinfoError` if the engine itself is broken."""
         if probabilities is not None:
             try:
-                with self._call("decide"):
+                with self.watched("decide"):
                     return batch.model.decide(batch.prepared, probabilities)
             except Exception as error:
                 _report(error, len(batch.posts))
         with self._engine:  # or each step of the search would queue behind a new batch
-            return self._apart(batch.model, [post.text for post in batch.posts])
+            texts = list(dict.fromkeys(post.text for post in batch.posts))
+            results = dict(zip(texts, self._apart(batch, texts), strict=True))
+        return [results[post.text] for post in batch.posts]
 
-    def _apart(self, model: Model, texts: Sequence[str]) -> list[Judgement | DeadLetter]:
+    def _apart(self, batch: Batch, texts: Sequence[str]) -> list[Judgement | DeadLetter]:
+        if batch.withdrawn.is_set():
+            raise Withdrawn
         if len(texts) == 1:
-            return [self._alone(model, texts[0])]
+            return [self._alone(batch.model, texts[0])]
         results: list[Judgement | DeadLetter] = []
         for half in (texts[: len(texts) // 2], texts[len(texts) // 2 :]):
             # Not in an except block, whose traceback would hold the failed call's memory.
             with suppress(Exception):
-                results += self._score(model, half)
+                results += self._score(batch.model, half)
                 continue
-            results += self._apart(model, half)
+            results += self._apart(batch, half)
         return results
 
     def _alone(self, model: Model, text: str) -> Judgement | DeadLetter:
@@ -81,8 +89,9 @@ class Scorer:
 
     def _check_engine(self, model: Model, characters: int) -> None:
         try:
-            # Or the cache or a first stage would answer for a broken engine.
-            self._score(model, [CANARY[: max(1, characters)]], skip=False)
+            # The cache or a first stage could answer for a broken engine, or be what is broken.
+            for skip in (False, True):
+                self._score(model, [CANARY[: max(1, characters)]], skip=skip)
         except Exception as error:
             # This error has seen no post, so its message is safe to show.
             raise MisinfoError(
@@ -93,23 +102,27 @@ class Scorer:
     def _score(self, model: Model, texts: Sequence[str], *, skip: bool = True) -> list[Judgement]:
         prepared = self._prepare(model, texts, skip=skip)
         probabilities = self._run(model, prepared)
-        with self._call("decide"):
+        with self.watched("decide"):
             return model.decide(prepared, probabilities)
 
     def _prepare(self, model: Model, texts: Sequence[str], *, skip: bool = True) -> Prepared:
-        with self._call("prepare"):
+        with self.watched("prepare"):
             return model.prepare(texts, skip=skip)
 
     def _run(self, model: Model, prepared: Prepared) -> Any:
-        with self._engine, self._call("engine"):
+        with self._engine, self.watched("engine"):
             return model.run(prepared)
 
     @contextmanager
-    def _call(self, stage: str) -> Iterator[None]:
+    def watched(self, stage: str) -> Iterator[None]:
         thread, began = threading.get_ident(), time.perf_counter()
         self.calls[thread] = stage, began
         try:
             yield
+        except BaseException as error:
+            if type(error).__name__ == "PanicException":  # of a Rust library, and no `Exception`
+                raise RuntimeError("a library panicked") from None
+            raise
         finally:
             del self.calls[thread]
             metrics.STAGE_SECONDS.labels(stage).observe(time.perf_counter() - began)

@@ -15,7 +15,7 @@ from misinfo_stream.pipeline.model import Model
 from misinfo_stream.pipeline.preparing import Preparer
 from misinfo_stream.pipeline.queues import BoundedQueue, Closed
 from misinfo_stream.pipeline.record import DeadLetter, Outcome, Record, sizes_of
-from misinfo_stream.pipeline.scoring import Scorer
+from misinfo_stream.pipeline.scoring import Scorer, Withdrawn
 from misinfo_stream.pipeline.trials import Trial, Trials
 from misinfo_stream.pipeline.verdicts import add_verdicts
 
@@ -63,6 +63,7 @@ class Pipeline:
         self._preparer = Preparer(self.scorer, layout, self._batcher)
         self._ran: BoundedQueue[_Ran] = BoundedQueue(QUEUE_BYTES)
         self._judged: BoundedQueue[Judged] = BoundedQueue(4 * QUEUE_BYTES)
+        self._cut_short: threading.Event | None = None  # the chunks' whose batch was given up
         self._error: BaseException | None = None
         self._threads = [
             self._start(self._prepare, self._batcher.queue),
@@ -152,10 +153,16 @@ class Pipeline:
         for ran in self._ran.take(1):
             self._give_the_engine_a_head_start()
             batch = ran.batch
+            # Past a gap nothing can be committed, so its verdicts would only be repeated.
+            ran.dropped |= batch.withdrawn is self._cut_short
             if batch.posts and not ran.dropped:
-                results = self.scorer.judge(batch, ran.probabilities)
-                add_verdicts(batch, results, ran.trial.meet(results) if ran.trial else {})
-                _count(batch, results)
+                try:
+                    results = self.scorer.judge(batch, ran.probabilities)
+                except Withdrawn:
+                    ran.dropped, self._cut_short = True, batch.withdrawn
+                else:
+                    add_verdicts(batch, results, ran.trial.meet(results) if ran.trial else {})
+                    _count(batch, results)
             judged = Judged([] if ran.dropped else batch.outcomes, batch.withdrawn)
             self._judged.put(judged, int(batch.sizes.sum()))
 

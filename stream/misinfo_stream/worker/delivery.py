@@ -89,7 +89,8 @@ class Delivery:
                 runs.append((partition, run[:admitted]))
                 names.update(run_names[:admitted])
         outcomes = [outcome for _, run in runs for outcome in run]
-        await self._outputs.write(route(outcomes, self._settings.outputs))
+        for messages in route(outcomes, self._settings.outputs):
+            await self._outputs.write(messages)
         for partition, run in runs:
             assignment.ledgers[partition].confirm(map(_offset, run))
         _count(outcomes, names)

@@ -64,21 +64,21 @@ async def reload_when(
             shadow.stop()
         log.info("reloading the models", extra={"event": "reloading"})
         try:
-            pipeline.model = await _load_in_time(load)
+            pipeline.model = await load_in_time(load)
         except Exception as error:
             metrics.RELOADS.labels("failed").inc()
             metrics.RELOAD_FAILED.set(1)
-            cause = error if isinstance(error, MisinfoError) else first_line(error)
+            cause = str(error) if isinstance(error, MisinfoError) else first_line(error)
             extra = {"event": "reload_failed"}
             log.error("reload failed, so the old models stay: %s", cause, extra=extra)
         else:
             metrics.RELOADS.labels("ok").inc()
             metrics.RELOAD_FAILED.set(0)
             announce(pipeline.model)
-            asyncio.get_running_loop().call_later(RETIREMENT, freeze_heap)
+        asyncio.get_running_loop().call_later(RETIREMENT, freeze_heap)
 
 
-async def _load_in_time(load: Loader) -> Model:
+async def load_in_time(load: Loader) -> Model:
     # A load that hangs keeps its thread, so it must not take one of those that the pipeline needs.
     thread = ThreadPoolExecutor(1)
     loading = asyncio.wrap_future(thread.submit(load))
@@ -86,14 +86,13 @@ async def _load_in_time(load: Loader) -> Model:
     await asyncio.wait([loading], timeout=LOAD_TIMEOUT)
     if loading.cancel():
         raise MisinfoError(
-            f"loading took over {LOAD_TIMEOUT:g} s; check the folders and the device, "
-            "then send SIGHUP again"
+            f"loading took over {LOAD_TIMEOUT:g} s; check the folders and the device"
         )
     return loading.result()
 
 
 def freeze_heap() -> None:
-    """Frees retired models, and spares later collections a walk through what is here to stay."""
+    """Frees unused models, and spares later collections a walk through what is here to stay."""
     gc.unfreeze()
     gc.collect()
     gc.freeze()

@@ -74,9 +74,10 @@ class _Worker:
         with health.waiting("loading the models", 0, quiet=True):
             # Up first, so that a liveness probe passes while the engine compiles.
             port = await health.serve(settings.metrics_host, settings.metrics_port)
+            log.info("loading the models", extra={"event": "loading"})
             layout = Patient(settings.layout, health)
             trials = self._shadow.trials if self._shadow else None
-            pipeline = Pipeline(await asyncio.to_thread(self._load), layout, trials)
+            pipeline = Pipeline(await models.load_in_time(self._load), layout, trials)
             outputs = Outputs(settings.connection, health)
             delivery = Delivery(settings, pipeline, outputs, health)
             membership = Membership(settings, delivery, health, self._supervisor)
@@ -84,7 +85,7 @@ class _Worker:
         log.info("metrics on http://%s/metrics", where, extra={"event": "listening", "port": port})
         models.announce(pipeline.model)
         spawn(health.report())
-        spawn(watch_for_hangs(pipeline.scorer, settings.stall_timeout))
+        spawn(watch_for_hangs(pipeline.scorer, health, settings.stall_timeout))
         spawn(models.reload_when(self._reload, self._load, pipeline, self._shadow))
         spawn(delivery.run())
         app = build_app(settings.topic, membership, pipeline)

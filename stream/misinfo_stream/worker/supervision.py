@@ -14,6 +14,7 @@ from aiokafka.errors import KafkaError
 from misinfo_model.errors import MisinfoError
 from misinfo_stream.logs import first_line, whereabouts
 from misinfo_stream.pipeline.scoring import Scorer
+from misinfo_stream.worker.health import Health, Wait
 
 log = logging.getLogger(__name__)
 
@@ -65,20 +66,28 @@ class Supervisor:
             self.fail(error)
 
 
-async def watch_for_hangs(scorer: Scorer, timeout: float) -> None:
+async def watch_for_hangs(scorer: Scorer, health: Health, timeout: float) -> None:
     """Counts ticks rather than time, so that a process that was frozen does not blame its model.
 
     The last resort below does count time, so a freeze that outlasts it ends the worker on thawing.
     """
     ticks: Counter[tuple[str, float]] = Counter()
+    decoding: Wait | None = None
     while True:
         # A hang that holds the GIL stops this loop too. This timer needs no GIL, and exits with 1.
         faulthandler.dump_traceback_later(2 * timeout + 10, exit=True)
         await asyncio.sleep(TICK)
         ticks = Counter({call: ticks[call] + 1 for call in scorer.calls.copy().values()})
-        for (stage, _), count in ticks.items():
-            if count * TICK > timeout:
-                raise MisinfoError(
-                    f"the {stage} stage has been on one batch for over {timeout:g} s; "
-                    "check the device, or raise --stall-timeout if it is only slow"
-                )
+        stuck = {stage for (stage, _), count in ticks.items() if count * TICK > timeout}
+        if hung := stuck - {"decode"}:
+            raise MisinfoError(
+                f"the {min(hung)} stage has been on one batch for over {timeout:g} s; "
+                "check the device, or raise --stall-timeout if it is only slow"
+            )
+        # Decoding may be waiting for something outside the worker, which a restart would not mend.
+        if stuck and not decoding:
+            reason = "decoding has stalled; check the schema registry, and the files of its secrets"
+            decoding = health.begin(reason, 0)
+        elif decoding and not stuck:
+            health.end(decoding)
+            decoding = None
