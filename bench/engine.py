@@ -22,7 +22,7 @@ import transformers
 
 from bench import page, stock
 from bench.race import POOL, machine, race, sample
-from misinfo_model import InputError
+from misinfo_model import MisinfoError
 from misinfo_model.engines import selection
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.engines.eager import EagerEngine
@@ -83,8 +83,9 @@ def our_engines(backbone, branch, windows):
     scales = calibrate(network, branch, windows)
     weights = hashlib.sha256(safetensors.torch.save(branch.state_dict())).hexdigest()
     eight_bits = PrecisionChoice.FP8 if stock.GPU else PrecisionChoice.INT8
-    for engine, precision in (("onnx", "auto"), ("torch", "auto"), ("torch", eight_bits)):
-        with suppress(InputError):  # this machine has no eight bits
+    wanted = [("onnx", "auto"), ("torch", "auto"), ("torch", eight_bits)]
+    for engine, precision in [("torch", "fp32")] * stock.GPU + wanted:
+        with suppress(MisinfoError):  # this machine has no eight bits, or no ONNX for its GPU
             spec = selection.choose(EngineChoice(engine), PrecisionChoice(precision))
             started = selection.start(spec, [2], f"{backbone} {weights}", network, scales)
             yield f"misinfo, {spec.name}, {spec.precision}", started
@@ -94,10 +95,10 @@ def rows_for(name, windows, found):
     """Eight bits have passed no gate on this model, so they are marked, and are no baseline."""
     gated = [side for side in found if side.endswith("8")]
     baseline = min(found[s][0] for s in found if s.startswith("stock") and s not in gated)
-    reference = next((found[s][2] for s in found if s.endswith("fp32")), None)
+    reference = next(found[s][2] for s in found if s.endswith("fp32"))
     posts = f"{name}: {len(windows.sizes):,} of {windows.sizes.mean():.0f} tokens"
     for side, (seconds, setting, scores) in found.items():
-        gap = np.abs(scores - (next(iter(found.values()))[2] if reference is None else reference))
+        gap = np.abs(scores - reference)
         label = side + setting + " †" * (side in gated)
         rate = len(windows.sizes) / seconds
         yield page.Row(posts, label, rate, baseline / seconds, f"{gap.max():.3f}")

@@ -31,8 +31,10 @@ def no_model(texts):
 
 
 def stock_model():
+    import torch
     import transformers
 
+    torch.backends.cuda.enable_cudnn_sdp(False)  # it would make a plan for each new shape
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
         given.backbone, num_hidden_layers=given.layers, dtype=given.dtype
     )

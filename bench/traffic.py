@@ -17,8 +17,9 @@ from misinfo_stream.brokers.java import KafkaNotInstalled, java_command
 from tests.system.audit import Audit, producer
 from tests.system.workers import Worker, wait_for
 
-EMBEDDED_BYTES = 8_000_000  # unread at a time; it keeps 5 MB of each of four partitions
-LOOK_INTERVAL = 0.1  # seconds; each look costs the broker requests, on the cores under test
+EMBEDDED_BYTES = 4_500_000  # unread at a time; it keeps 5 MB of a partition, and one may lag
+EMBEDDED_LINGER = 4  # ms; a fetch gets only one of the producer's batches from each partition
+LOOK_INTERVAL = 0.05  # seconds; each look costs the broker requests, on the cores under test
 SHORTEST_PILOT = 0.7  # seconds; a first backlog, which sizes the timed one
 FEWEST_LOOKS = 6
 PATIENCE = 120  # seconds without a verdict
@@ -56,6 +57,8 @@ def worker_on(broker, topic, folder, *options, **more):
     """Its session outlasts the freeze in which a backlog is built."""
     # The embedded broker's backlogs are small, and each of its rebalances takes a whole session.
     session = 6 if isinstance(broker, EmbeddedBroker) else 60
+    if isinstance(broker, EmbeddedBroker):
+        more.setdefault("module", "bench.slow_leader")
     options = ("--repeat-cache", 0, "--allow-example", *options)
     more |= {"model": folder.resolve(), "session_timeout": session, "echo": False}
     return Worker(broker.address, topic, *options, **more)
@@ -68,11 +71,13 @@ class Traffic(Audit):
         super().__init__(broker.address, topic)
         bodies = [msgspec.json.encode(text) for text in texts]
         self._bodies = cycle(bodies)
-        self._window = 2**62
+        self._window, linger = 2**62, 1
         if isinstance(broker, EmbeddedBroker):
             self._window = EMBEDDED_BYTES * len(bodies) // sum(len(body) + 50 for body in bodies)
+            linger = EMBEDDED_LINGER
         # Idempotence would allow only five requests in flight.
-        self._producer = producer(broker.address, **{"linger.ms": 1, "enable.idempotence": False})
+        settings = {"linger.ms": linger, "enable.idempotence": False}
+        self._producer = producer(broker.address, **settings)
 
     def judged(self):
         return sum(self.ends(f"{self.topic}.scored").values())

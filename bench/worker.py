@@ -14,6 +14,7 @@ import sys
 import time
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -37,7 +38,8 @@ def engine_rate(model, texts, seconds):
     """Posts a second, from prepared batches to results on the host."""
     posts, spent = 0, 0
     size = int(4 * model.engine.token_budget / model.prepare(texts).tokens.mean())
-    while spent < seconds:
+    ends = time.perf_counter() + seconds
+    while time.perf_counter() < ends:
         batch = model.prepare([texts[n % len(texts)] for n in range(posts, posts + size)])
         spent -= time.perf_counter()
         model.run(batch)
@@ -65,7 +67,7 @@ def start_ours(stack, broker, topic, folder, count):
 
     def shared_out():
         held = [worker.wait_ready(900).partitions for worker in workers]
-        return all(held) and sum(map(len, held)) == PARTITIONS
+        return all(held) and sorted(chain(*held)) == list(range(PARTITIONS))
 
     wait_for(shared_out, "each worker to have partitions", 900)
     return [worker.process.pid for worker in workers]

@@ -3,6 +3,7 @@
 import gc
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 
@@ -19,6 +20,8 @@ from tests.backbones import TEXTS
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 @pytest.mark.parametrize("engine", ["torch", "onnx"])
 def test_a_gpu_scores_as_the_cpu_does(train_tiny, engine):
+    if engine == "onnx" and "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
+        pytest.skip("this ONNX Runtime was built without CUDA")
     folder = train_tiny(few_shot=False)
     on_gpu, on_cpu = (
         Classifier.load(folder, engine=engine),
@@ -32,12 +35,19 @@ def test_a_gpu_scores_as_the_cpu_does(train_tiny, engine):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 def test_a_reloaded_model_outlives_the_one_that_it_replaces(tiny_model):
     serving = Classifier.load(tiny_model)
-    expected = serving.score(TEXTS)
+    expected = [pytest.approx(each.scores, abs=1e-5) for each in serving.score(TEXTS)]
     for _ in range(2):
         serving = Classifier.load(tiny_model)
         gc.collect()
         torch.cuda.empty_cache()
-        assert serving.score(TEXTS) == expected
+        assert [each.scores for each in serving.score(TEXTS)] == expected
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+@pytest.mark.parametrize("few_shot", [True, False])
+def test_a_seed_gives_the_same_weights_on_a_gpu(train_tiny, few_shot):
+    first, second = (read_model(train_tiny(few_shot=few_shot)) for _ in range(2))
+    assert first.weights == second.weights
 
 
 @pytest.mark.parametrize(

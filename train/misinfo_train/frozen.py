@@ -2,7 +2,8 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,17 @@ def hardware() -> EngineSpec:
     return replace(choose(EngineChoice.TORCH, PrecisionChoice.AUTO), compiled=False)
 
 
+@contextmanager
+def repeatably() -> Iterator[None]:
+    """A GPU would otherwise add in whatever order its threads finish."""
+    with ExitStack() as afterwards:
+        if hardware().device == "cuda" and not torch.are_deterministic_algorithms_enabled():
+            torch.use_deterministic_algorithms(True)
+            afterwards.callback(torch.use_deterministic_algorithms, False)
+        yield
+
+
+@repeatably()
 def embeddings(
     backbone: Backbone,
     design: Design,

@@ -15,6 +15,11 @@ from misinfo_model.prepared import Floats
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 
+def _check_among(provider: str, providers: list[str]) -> None:
+    if provider not in providers:
+        raise MisinfoError("ONNX Runtime cannot use this GPU: run with --engine torch")
+
+
 class OnnxEngine(Engine):
     def __init__(
         self, spec: EngineSpec, widths: list[int], identity: str, build: Callable[[], Network]
@@ -28,12 +33,12 @@ class OnnxEngine(Engine):
         # Spinning threads would take the cores that prepare the next batch.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         provider = _PROVIDERS[spec.device]
+        _check_among(provider, onnxruntime.get_available_providers())  # before a long export
         # TF32, the CUDA provider's default, has too few digits for the fp32 bound.
         settings = {"use_tf32": "0"} if spec.device == "cuda" else {}
         path = exported(f"{identity} {spec.precision}", build)
         self._session = onnxruntime.InferenceSession(path, options, [(provider, settings)])
-        if provider not in self._session.get_providers():
-            raise MisinfoError("ONNX Runtime cannot use this GPU: run with --engine torch")
+        _check_among(provider, self._session.get_providers())
         self._session.disable_fallback()
         self._inputs = [entry.name for entry in self._session.get_inputs()]
         self._outputs = [entry.name for entry in self._session.get_outputs()]

@@ -10,11 +10,14 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
 from misinfo_model.text.windows import Ints
 
 Attention = Callable[[Tensor], Tensor]
+FOR_ANY_SHAPE = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+"""Not cuDNN's, which makes a plan for each new shape."""
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,10 @@ class GroupedAttention:
     def __call__(self, qkv: Tensor) -> Tensor:
         pieces = qkv.split([windows * length for windows, length in self.groups])
         attended = []
-        for piece, group in zip(pieces, self.groups, strict=True):
-            q, k, v = piece.unflatten(0, group).permute(2, 0, 3, 1, 4)
-            attended.append(scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(0, 1))
+        with sdpa_kernel(FOR_ANY_SHAPE):
+            for piece, group in zip(pieces, self.groups, strict=True):
+                q, k, v = piece.unflatten(0, group).permute(2, 0, 3, 1, 4)
+                attended.append(scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(0, 1))
         return torch.cat(attended)
 
 

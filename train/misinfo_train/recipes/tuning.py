@@ -15,6 +15,7 @@ from misinfo_model.network.design import Design
 from misinfo_model.network.fused import Branch
 from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import Ints
+from misinfo_train.frozen import repeatably
 from misinfo_train.recipes.checkpoint import Checkpoint, Standing
 from misinfo_train.recipes.everyday import everyday_centre
 from misinfo_train.recipes.learner import Fit, Material, Unlabelled, fit_scale
@@ -63,6 +64,7 @@ class Tuner:
         self._recipe, self._material = recipe, material
         self._upper = UpperLayers(recipe.design, recipe.dropout, material)
 
+    @repeatably()
     def fit(
         self, rows: Ints, validation: Ints | None = None, stream: Unlabelled | None = None
     ) -> Fit:

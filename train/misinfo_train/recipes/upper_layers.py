@@ -1,7 +1,6 @@
 """The layers that tuning changes, run by the `adapters` model over the cached ones below."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +10,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import dropout
 
 from misinfo_model.engines.packing import Pack
+from misinfo_model.network.attention import FOR_ANY_SHAPE
 from misinfo_model.network.design import Design
 from misinfo_model.network.fused import Branch
 from misinfo_model.network.pooling import blank_emphasis, pool
@@ -91,7 +91,7 @@ class UpperLayers:
         plainly = self.device == "cpu" and torch.is_grad_enabled()
         with (
             torch.autocast(self.device, torch.bfloat16, enabled=self._bf16),
-            sdpa_kernel(SDPBackend.MATH) if plainly else nullcontext(),
+            sdpa_kernel(SDPBackend.MATH if plainly else FOR_ANY_SHAPE),
         ):
             states = adapter_model.upper_states(self._model, padded, filled, first, design.depth)
         pooled = [states[n - first][filled] for n in design.pooled_layers]
