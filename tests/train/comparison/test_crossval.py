@@ -127,6 +127,14 @@ def test_networks_and_recipes_run_on_a_backbone_and_repeat_from_the_seed(crossva
     assert predictions() == first
 
 
+def test_a_label_too_rare_for_our_recipes_is_named_as_the_cause(crossval, tiny_backbone):
+    rare = [{"text": text, "label": "odd"} for text in ("Purple moons.", "Seven geese.")]
+    Path("posts.jsonl").write_text("\n".join(map(json.dumps, [*EXAMPLE[:40], *rare])))
+    status, _, err = crossval(f"posts.jsonl --model fewshot --folds 2 --backbone {tiny_backbone}")
+    assert status == 2
+    assert "rarest label" in err
+
+
 def test_an_interrupt_keeps_the_figures_of_the_models_that_finished(crossval, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
