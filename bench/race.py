@@ -36,7 +36,7 @@ def race(sides, rounds):
     for _ in range(rounds):
         for side, settings in sides.items():
             for setting in [best[side][1]] if side in best else settings:
-                if GPU:
+                if GPU and (side not in best or len(settings) > 1):
                     settings[setting]()  # a first call can take longer than the whole sample
                 started = time.perf_counter()
                 result = settings[setting]()

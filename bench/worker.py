@@ -1,6 +1,6 @@
 """The whole worker, from broker to broker, beside one that the manuals would lead one to write.
 
-    python -m bench.worker DATA --model DIR [--seconds N] [--embedded] [--workers N]
+    python -m bench.worker DATA --model DIR [--seconds N] [--embedded] [--workers N] [--alone]
 
 Every post gets a verdict, and the cache of repeats is off. Without Java it takes the embedded
 broker. On a GPU it exits with 1 if the worker misses a target.
@@ -90,6 +90,7 @@ def arguments():
     parser.add_argument(
         "--workers", type=int, choices=(1, 2, PARTITIONS), default=1, help="ours, on one device"
     )
+    parser.add_argument("--alone", action="store_true", help="leave out the baselines")
     return parser.parse_args()
 
 
@@ -113,7 +114,8 @@ def main():
 
         start = partial(start_ours, folder=given.model, count=given.workers)
         measure(OURS, "ours", start)
-        for number, (name, options) in enumerate(baselines(given.model, model.engine)):
+        others = () if given.alone else baselines(given.model, model.engine)
+        for number, (name, options) in enumerate(others):
             start = partial(start_stock, options=options)
             measure(name, f"stock-{number}", start)
         gentle, half = min(rates.values()) / 2, (rates[OURS] if cascaded else engine) / 2

@@ -138,7 +138,7 @@ def _encode(
                 f"encoding {len(windows.sizes):,} texts", total=len(windows.ids)
             )
             reached = 0
-            for texts in split_by_budget(windows, spec.token_budget):
+            for texts in split_by_budget(windows, spec.pack_tokens):
                 reached += int(windows.sizes[texts].sum())
                 if reached > done[0]:
                     pack = Pack.of(windows[texts])

@@ -10,7 +10,7 @@ import torch
 
 from misinfo_model.engines.packing import Pack, split_by_budget
 from misinfo_model.prepared import Floats
-from misinfo_model.text.windows import Ints, Windows
+from misinfo_model.text.windows import WINDOW, Ints, Windows
 
 Precision = Literal["fp32", "bf16", "fp16", "int8", "fp8"]
 Pending = Callable[[], list[Floats]]
@@ -28,6 +28,12 @@ class EngineSpec:
     @property
     def token_budget(self) -> int:
         """Tokens in a full batch: past this, a batch only adds latency."""
+        # A GPU idles between batches, but not between their packs. A pack is never quite full.
+        return 4 * (self.pack_tokens - WINDOW) if self.device == "cuda" else self.pack_tokens
+
+    @property
+    def pack_tokens(self) -> int:
+        """The most in one pass through the network."""
         if self.precision == "int8":  # past this, its temporaries are paged in anew at every layer
             return min(2_048, 768 * torch.get_num_threads())
         return 16_384 if self.device == "cuda" else 2_048
@@ -61,7 +67,7 @@ class Engine(ABC):
     def _one_ahead(self, windows: Windows, features: Floats) -> Iterator[tuple[Ints, Pending]]:
         """The next pack is made and sent while a GPU works on this one."""
         started = []
-        for texts in split_by_budget(windows, self.spec.token_budget):
+        for texts in split_by_budget(windows, self.spec.pack_tokens):
             started.append((texts, self._submit(Pack.of(windows[texts]), features[texts])))
             if len(started) > 1:
                 yield started.pop(0)

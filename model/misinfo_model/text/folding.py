@@ -37,11 +37,14 @@ _CONTROL = re.compile(f"[{_CONTROLS}]")
 _UNUSUAL = re.compile(
     "[^\t\n\r -~¡-¬®-ķĹ-ž‐-‧‰-⁞€™←-⌿─-⟿\U0001f300-\U0001faff]",
 )
+_ANY_DECORATIVE = re.compile(
+    f"[{''.join(c for c in DECORATIVE if c <= chr(0xFFFF))}"
+    "\U0001d400-\U0001d7ff\U0001f110-\U0001f189]"
+)
 _DECORATIVE = re.compile(
     # Some squared letters double as emoji, which stand alone and carry a selector.
     "(?<![\\w\ufe0f\U0001f130-\U0001f189])[ℹⓂ🅰🅱🅾🅿]\ufe0f(?![\\w\U0001f130-\U0001f189])"
-    f"|([{''.join(c for c in DECORATIVE if c <= chr(0xFFFF))}\U0001d400-\U0001d7ff"
-    "\U0001f110-\U0001f189]+)"
+    f"|({_ANY_DECORATIVE.pattern}+)"
 )
 _TO_PLAIN = str.maketrans(DECORATIVE)
 # Two of these make a flag; one alone is drawn as a letter.
@@ -92,7 +95,8 @@ def _fold_ascii(text: str) -> str:
 def _fold_unicode(text: str) -> str:
     if not _UNUSUAL.search(text):
         return text
-    text = _DECORATIVE.sub(lambda m: m[1].translate(_TO_PLAIN) if m[1] else m[0], text)
+    if _ANY_DECORATIVE.search(text):  # ten times quicker
+        text = _DECORATIVE.sub(lambda m: m[1].translate(_TO_PLAIN) if m[1] else m[0], text)
     text = _FLAG_LETTER.sub(lambda m: chr(ord(m[0]) - 0x1F1E6 + ord("A")), text)
     text = _HIDDEN.sub(lambda m: m[1] or "", text)
     text = _BLANK.sub(" ", text)

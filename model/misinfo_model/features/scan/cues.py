@@ -14,6 +14,7 @@ _INTENSIFIED = 1.3
 _DIMINISHED = 0.6
 _NEVER = -1000  # further back than any gap reaches
 
+States = NDArray[np.int32]
 Places = NDArray[np.float64]  # [places, 3]
 # The force is negative under negation. The others count characters.
 _FORCE, _START, _NEGATOR_START = range(3)
@@ -24,9 +25,10 @@ def add_cues(tokens: Tokens, arrays: Arrays, row: Row, trace: Trace) -> None:
     """Places count tokens, pauses aside. A match runs from `began[state]` to `place`."""
     opposites, gaps = arrays.column_opposites, arrays.state_gaps
     sources, targets = arrays.edge_sources, arrays.edge_targets
-    entered = np.empty(len(gaps), np.int32)  # the place at which each state was last reached
-    entered[:] = _NEVER
-    began = np.empty(len(gaps), np.int32)  # set wherever `entered` is
+    open_until = np.full(len(gaps), _NEVER, np.int32)  # the last place that may follow a state
+    open_until[ROOT] = len(tokens)
+    entered = np.empty(len(gaps), np.int32)  # the place at which each open state was last reached
+    began = np.empty(len(gaps), np.int32)
     counted = np.empty(len(row), np.int32)  # where each column's last match ended
     counted[:] = _NEVER
     counted_from = np.empty(len(row), np.int32)  # and where it began
@@ -49,14 +51,18 @@ def add_cues(tokens: Tokens, arrays: Arrays, row: Row, trace: Trace) -> None:
         for entry in range(arrays.weight_starts[word], arrays.weight_starts[word + 1]):
             column, weight = arrays.weight_columns[entry], arrays.weights[entry]
             _add(row, trace, opposites, column, weight, places, place, end)
-        for edge in range(arrays.edge_starts[word], arrays.edge_starts[word + 1]):
+        edge, last = np.int64(arrays.edge_starts[word] - 1), arrays.edge_starts[word + 1]
+        while True:
+            edge = _next_open(sources, edge + 1, last, open_until, place)
+            if edge == last:
+                break
             source, target, start = sources[edge], targets[edge], place
             if source != ROOT:
-                passed = place - entered[source] - 1
-                if passed > gaps[source] or (passed > 0 and entered[source] < barrier):
+                if entered[source] < min(barrier, place - 1):
                     continue
                 start = began[source]
             entered[target], began[target] = place, start
+            open_until[target] = place + 1 + gaps[target]
             column, weight = arrays.state_columns[target], arrays.state_weights[target]
             if column == NO_COLUMN:
                 continue
@@ -75,6 +81,17 @@ def add_cues(tokens: Tokens, arrays: Arrays, row: Row, trace: Trace) -> None:
         force = _INTENSIFIED if role == Role.INTENSIFIER else 1.0
         force = _DIMINISHED if role == Role.DIMINISHER else force
         place += 1
+
+
+@njit()
+def _next_open(sources: States, edge: int, last: int, open_until: States, place: int) -> int:
+    """A common word has hundreds of edges, nearly all from closed states.
+
+    Unsigned indices spare each step numba's test for a negative one.
+    """
+    while edge < last and open_until[np.uint32(sources[np.uint64(edge)])] < place:
+        edge += 1
+    return edge
 
 
 @njit()
