@@ -45,6 +45,7 @@ MANIFEST = {
     "flag_rate": "The share of its stream that the threshold was set to flag, if it was set so. "
     "`--like` keeps it.",
     "prevalence": "The share of positives that the scores assume.",
+    "prevalence_is_the_streams": "Whether that was stated, or measured by `calibrate`.",
     "recipe": "How it was fitted.",
     "seed": "The seed of the fit.",
     "rows": "Training rows, by label.",

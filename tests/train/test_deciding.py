@@ -9,11 +9,15 @@ from misinfo_train.deciding import Lesson, fit_decider
 from misinfo_train.recipes.learner import Fit
 
 
-def decide(shares, **asked):
-    """A learner whose logits are exactly right for rows with these shares, and weak evidence."""
+def decide(shares, signal=1.0, **asked):
+    """A learner whose logits are exactly right for rows with these shares, and weak evidence.
+
+    With less `signal` it is as sure of itself, and wrongly so.
+    """
     rng, shares = np.random.default_rng(0), np.array(shares)
     targets = rng.choice(len(shares), 6000, p=shares)
-    logits = np.eye(len(shares))[targets] + rng.normal(size=(6000, len(shares))) + np.log(shares)
+    logits = signal * np.eye(len(shares))[targets] + rng.normal(size=(6000, len(shares)))
+    logits += np.log(shares)
     training, validation, test = np.split(np.arange(6000), 3)
     fit = Fit(None, training[:0], shares, training, validation, logits[validation])
     positive = np.arange(len(shares)) == len(shares) - 1
@@ -46,6 +50,7 @@ def test_a_stated_prevalence_keeps_a_threshold_of_a_half():
     assert (decider.prevalence, decider.threshold) == (0.02, 0.5)
 
 
-def test_each_of_four_uneven_labels_is_named():
-    _, labels, _ = decide([0.6, 0.25, 0.1, 0.05])
-    assert np.bincount(labels).min() > 0.05 * len(labels)
+@pytest.mark.parametrize("signal", [1.0, 0.3])
+def test_the_rarest_of_four_labels_is_named_about_as_often_as_it_occurs(signal):
+    _, labels, _ = decide([0.6, 0.25, 0.1, 0.05], signal)
+    assert 0.025 < np.mean(labels == 3) < 0.1

@@ -38,6 +38,13 @@ def test_repeats_of_a_text_join_their_groups():
     assert group_numbers(rows).tolist() == [0, 0, 0, 1, 2]
 
 
+def test_an_article_under_another_title_is_a_repeat():
+    body = "The council voted on the bridge again. " * 6
+    texts = [f"One title\n\n{body}", f"Another\n\n{body}", "Yes\n\nshort", "No\n\nshort"]
+    rows = [LabelledRow(None, text, "x", None, None, 1) for text in texts]
+    assert group_numbers(rows).tolist() == [0, 0, 1, 2]
+
+
 @seeded
 @given(labelled_groups, st.integers(0, 40))
 def test_setting_aside_splits_no_group_and_keeps_every_label(pairs, count):
@@ -45,7 +52,9 @@ def test_setting_aside_splits_no_group_and_keeps_every_label(pairs, count):
     kept, aside = set_aside(targets, groups, count, rng())
     assert sorted([*kept, *aside]) == list(range(len(pairs)))
     assert not set(groups[kept]) & set(groups[aside])
-    assert set(targets[kept]) == set(targets)
+    for label in set(targets):
+        left = set(groups[kept][targets[kept] == label])
+        assert len(left) >= min(2, len(set(groups[targets == label])))
 
 
 def test_rows_set_aside_have_the_labels_shares():
@@ -66,9 +75,10 @@ def test_folds_hold_each_row_once_and_leave_every_label_to_train_on(pairs, count
         assert set(np.delete(targets, fold)) == {0, 1, 2}
 
 
-def test_a_label_within_one_group_cannot_be_cross_validated():
-    with pytest.raises(InputError, match="share a group"):
-        folds(np.array([0, 0, 1, 1]), np.array([0, 0, 1, 2]), 5, rng())
+def test_a_label_within_one_group_is_refused_by_name_before_any_work(tmp_path):
+    rows = [LabelledRow(None, f"post {n}", "0011"[n], "aabc"[n], None, n) for n in range(4)]
+    with pytest.raises(InputError, match="the label '0' share a group"):
+        partition(Request(data=tmp_path, few_shot=False, out=tmp_path), rows, None)
 
 
 def test_finetune_fits_or_measures_every_row_of_a_grouped_file(tmp_path):

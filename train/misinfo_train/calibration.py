@@ -33,6 +33,11 @@ class Calibration:
     @classmethod
     def fit(cls, logits: Floats, targets: Ints, shares: Shares) -> Self:
         """`shares` are the labels' shares that the head was fitted to assume."""
+        if len(shares) > 2 and np.ptp(shares):
+            # Small shifts could not undo what a scale does to the prior of a rare label.
+            prior, equal = np.log(shares), np.full(len(shares), 1 / len(shares))
+            evidence = cls.fit((logits - prior).astype(np.float32), targets, equal)
+            return cls(evidence.scale, evidence.shifts + (1 - evidence.scale) * prior)
         counts = np.bincount(targets, minlength=len(shares))[targets]
         weights = shares[targets] * len(targets) / counts
         # Platt's targets: n rows can vouch for a label up to (n + 1) / (n + 2), never to 1.

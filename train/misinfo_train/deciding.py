@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from misinfo_model.decision import DIGITS
 from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import Ints
-from misinfo_train.calibration import Calibration, with_prevalence
+from misinfo_train.calibration import Calibration, Shares, with_prevalence
 from misinfo_train.recipes.learner import Fit, Learner, Material, Unlabelled
 from misinfo_train.splits import folds
 
 _THRESHOLDS = np.arange(1, 100) / 100
+_POWERS = np.arange(20) / 40
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,9 +55,13 @@ def fit_decider(learner: Learner, material: Material, lesson: Lesson) -> Decider
     else:
         unseen, logits = fit.validation, fit.validation_logits
     as_fitted = Calibration.fit(logits, material.targets[unseen], fit.shares)
+    chances = as_fitted.probabilities(logits)
 
-    # Of more than two labels the likeliest is named: at their own shares, hardly ever a rare one.
-    shares = np.full(labels, 1 / labels) if lesson.few_shot or labels > 2 else fit.shares
+    shares = fit.shares
+    if lesson.few_shot:
+        shares = np.full(labels, 1 / labels)
+    elif labels > 2:
+        shares = _shares_for_macro_f1(chances, fit.shares)
     if lesson.prevalence is not None:
         shares = with_prevalence(shares, positive, lesson.prevalence)
     calibration = as_fitted.shifted(fit.shares, shares)
@@ -65,8 +70,7 @@ def fit_decider(learner: Learner, material: Material, lesson: Lesson) -> Decider
     prevalence = round(float(shares[positive].sum()), DIGITS)
     threshold, reason = 0.5, "a post is flagged when that is likelier right than wrong"
     if lesson.prevalence is None and not lesson.few_shot:
-        chances = as_fitted.probabilities(logits)[:, positive].sum(1)
-        threshold = _best_for_macro_f1(probabilities[:, positive].sum(1), chances)
+        threshold = _best_for_macro_f1(*(p[:, positive].sum(1) for p in (probabilities, chances)))
         reason = "the best macro-F1 to expect at the training rows' shares"
     elif lesson.prevalence is None and prevalence != threshold:
         # Among many equal labels, a few shots never lift one of them to a half.
@@ -83,6 +87,19 @@ def _out_of_fold(learner: Learner, material: Material, lesson: Lesson) -> Floats
         fit = learner.fit(np.delete(rows, fold), None, lesson.stream)
         logits[fold] = learner.logits(fit, rows[fold])
     return logits
+
+
+def _shares_for_macro_f1(chances: Floats, own: Shares) -> Shares:
+    """The likeliest label is named: at their own shares hardly ever a rare one, and at equal ones
+    too often. So this takes the power of their own with the best macro-F1 to expect.
+    """
+
+    def expected(power: float) -> float:
+        named = np.eye(len(own))[(chances * own ** (power - 1)).argmax(1)]
+        return float(np.sum((named * chances).sum(0) / (named + chances).sum(0)))
+
+    shares: Shares = own ** max(_POWERS, key=expected)
+    return shares / shares.sum()
 
 
 def _best_for_macro_f1(scores: Floats, chances: Floats) -> float:

@@ -66,6 +66,7 @@ def fit_model(
     decider.calibration.fold_into(fit.branch)
     citable = citable_features(corpus.features[training], positive[targets[training]], request.seed)
 
+    fitted = [labelled[row] for row in np.union1d(training, fit.fitted)]
     manifest = Manifest(
         task=request.task,
         labels=rows.labels.names,
@@ -73,9 +74,10 @@ def fit_model(
         threshold=decider.threshold,
         threshold_reason=decider.threshold_reason,
         prevalence=decider.prevalence,
+        prevalence_is_the_streams=request.prevalence is not None,
         recipe=f"{'fewshot' if request.few_shot else 'finetune'} {request.recipe}",
         seed=request.seed,
-        rows=dict(sorted(Counter(row.label for row in rows.training).items())),
+        rows=dict(sorted(Counter(row.label for row in fitted).items())),
         is_example=request.is_example,
         languages=tuple(main_languages(corpus.languages[: len(training)])),
         backbone=backbone,

@@ -11,7 +11,7 @@ from misinfo_model.records import LabelledRow, Split
 from misinfo_model.text.windows import Ints
 from misinfo_train.labels import Labels, without_strays
 from misinfo_train.request import Request
-from misinfo_train.splits import draw_shots, group_numbers, set_aside
+from misinfo_train.splits import draw_shots, folds, group_numbers, set_aside
 
 MIN_HELD_OUT = 30
 MAX_HELD_OUT = 500
@@ -80,4 +80,6 @@ def partition(
     validation = [] if request.few_shot else dev
     labels.numbers(held_out, file)  # an unknown label is refused before the work, not after it
     labels.numbers(validation, request.data)
+    if not validation:  # as is a label that cannot be calibrated
+        folds(targets[training], groups[training], 2, rng, labels.names)
     return Partition(labels, _pick(pool, training), validation, held_out, file, name)

@@ -1,12 +1,10 @@
 """What a new model takes from the one that it is to be `--like`."""
 
-import math
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from misinfo_model.errors import InputError
-from misinfo_model.folder.manifest import Manifest
 from misinfo_model.folder.storage import read_model
 from misinfo_model.terminal import notes
 from misinfo_train.recalibration import FOR_A_GOAL
@@ -22,7 +20,7 @@ def settings_like(folder: Path, given: Collection[str]) -> dict[str, Any]:
         "backbone": {"backbone": old.backbone.id, "revision": old.backbone.revision},
         "flag_rate": {"flag_rate": old.flag_rate},
     }
-    if _has_stated_prevalence(old) and "positive" not in given:
+    if old.prevalence_is_the_streams and "positive" not in given:
         by_option["prevalence"] = {"prevalence": old.prevalence}
     if old.flag_rate and not {"flag_rate", "unlabelled"} & set(given):
         raise InputError(
@@ -46,11 +44,3 @@ def settings_like(folder: Path, given: Collection[str]) -> dict[str, Any]:
         if option not in given
         for name, value in settings.items()
     }
-
-
-def _has_stated_prevalence(manifest: Manifest) -> bool:
-    """Unasked, training assumes equal shares or its rows' own, and sets a threshold to suit."""
-    equal = len(manifest.positive) / len(manifest.labels)
-    own = sum(manifest.rows[label] for label in manifest.positive) / sum(manifest.rows.values())
-    unasked = [equal] if manifest.recipe.startswith("fewshot") else [equal, own]
-    return not any(math.isclose(manifest.prevalence, share, rel_tol=0.05) for share in unasked)

@@ -84,6 +84,8 @@ def calibrate(model: Model, classifier: Classifier, evidence: Evidence, order: O
     lines = caveats(survey, scored)
     if scored.reach == Reach.ALL:
         model, probabilities = _with_new_scores(model, probabilities, truth, scored, order)
+        if len(task.labels) > 2:
+            lines += ["Labels now follow the stream's shares, so a rare one is named less often."]
     else:
         lines += ["The scores stay as they were; only the threshold moves."]
         lines += filter(None, [why_withheld(scored)])
@@ -172,7 +174,9 @@ def _with_new_scores(
     calibration = calibration.shifted(*(np.where(positive, p, 1 - p) for p in (found, wanted)))
     branch = model.branch(model.backbone.shape().hidden_size)
     calibration.fold_into(branch)
-    manifest = msgspec.structs.replace(model.manifest, prevalence=round(wanted, 6))
+    manifest = msgspec.structs.replace(
+        model.manifest, prevalence=round(wanted, 6), prevalence_is_the_streams=True
+    )
     weights = safetensors.torch.save(branch.state_dict())
     cascade = model.cascade and rescaled(model.cascade, calibration, weights)
     model = replace(model, manifest=manifest, weights=weights, cascade=cascade)

@@ -1,6 +1,6 @@
 """Seeded, stratified ways to divide rows. Rows of one group never fall on both sides."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -12,15 +12,28 @@ from misinfo_model.text.identity import text_hashes
 from misinfo_model.text.windows import Ints
 from misinfo_train.labels import MIN_PER_LABEL
 
+_SHORTEST_BODY = 200  # characters
+
+
+def body_hashes(texts: Iterable[str]) -> Ints:
+    """An article is the same one under another title. A short post is all of its lines."""
+
+    def body_of(text: str) -> str:
+        title, _, body = text.partition("\n\n")
+        return body if len(body) >= max(len(title), _SHORTEST_BODY) else text
+
+    return text_hashes(map(body_of, texts))
+
 
 def group_numbers(rows: Sequence[LabelledRow], named: bool = True) -> Ints:
     """Rows are of one group when they repeat a text or, with `named`, name the same one."""
     first: dict[int | str, int] = {}
-    hashes = text_hashes(row.text for row in rows).tolist()
+    texts = [row.text for row in rows]
+    hashes, bodies = text_hashes(texts).tolist(), body_hashes(texts).tolist()
     links = [
         (index, first.setdefault(key, index))
         for index, row in enumerate(rows)
-        for key in (hashes[index], row.group if named else None)
+        for key in (hashes[index], bodies[index], row.group if named else None)
         if key
     ]
     graph = coo_array((np.ones(len(links)), np.array(links).T), shape=(len(rows), len(rows)))
@@ -53,23 +66,27 @@ def draw_shots(targets: Ints, shots: int, rng: np.random.Generator, equal: bool 
 def set_aside(
     targets: Ints, groups: Ints, count: int, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
-    """The rows kept, and about `count` set aside. Every label keeps enough rows to train on."""
+    """The rows kept, and about `count` set aside. Every label keeps enough to cross-validate."""
     available = np.bincount(targets)
     spare = np.maximum(available - MIN_PER_LABEL, 0)
     wanted = np.minimum(np.ceil(available * count / len(targets)), spare)
     taken = np.zeros_like(available)
     members = _members(groups)
+    holders = np.bincount(np.unique([targets, groups], axis=1)[0])  # [labels] groups kept
     aside = np.zeros(len(targets), bool)
     for group in rng.permutation(len(members)):
-        after = taken + np.bincount(targets[members[group]], minlength=len(available))
+        own = np.bincount(targets[members[group]], minlength=len(available))
+        after = taken + own
         closer = np.abs(after - wanted).sum() < np.abs(taken - wanted).sum()
-        if closer and (after <= spare).all():
-            taken = after
+        if closer and (after <= spare).all() and (holders[own > 0] > MIN_PER_LABEL).all():
+            taken, holders = after, holders - (own > 0)
             aside[members[group]] = True
     return np.flatnonzero(~aside), np.flatnonzero(aside)
 
 
-def folds(targets: Ints, groups: Ints, count: int, rng: np.random.Generator) -> list[Ints]:
+def folds(
+    targets: Ints, groups: Ints, count: int, rng: np.random.Generator, names: Sequence[str] = ()
+) -> list[Ints]:
     """Up to `count` folds that hold each row once, each leaving every label in the others."""
     totals = np.bincount(targets)
     members = _members(groups)
@@ -78,8 +95,9 @@ def folds(targets: Ints, groups: Ints, count: int, rng: np.random.Generator) -> 
     for group in sorted(rng.permutation(len(members)), key=lambda group: -len(members[group])):
         shares = np.bincount(targets[members[group]], minlength=len(totals)) / totals
         if shares.max() == 1:
+            label = f"the label {names[shares.argmax()]!r}" if names else "one label"
             raise InputError(
-                "all training rows of one label share a group or repeat one text, so none can be "
+                f"all training rows of {label} share a group or repeat one text, so none can be "
                 "held out: add different rows of it, or ignore groups with --group-column ''"
             )
         emptiest = np.lexsort((held.sum(1), held @ shares, (held + shares).max(1) > 1 - 1e-9))[0]

@@ -32,6 +32,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """The share of its stream that the threshold was set to flag, if it was set so."""
     prevalence: float
     """The share of positives that the scores assume."""
+    prevalence_is_the_streams: bool = False
+    """It was stated, or measured by `calibrate`. Otherwise training chose it."""
     recipe: str
     seed: int
     rows: dict[str, int]

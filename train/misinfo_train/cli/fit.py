@@ -141,7 +141,7 @@ def fewshot(
 def finetune(
     data: Annotated[list[Path], typer.Argument(help=_DATA)], train: Callable[..., None]
 ) -> None:
-    """Tune adapters and the fusion head, from a few hundred labels or more."""
+    """Fit a model to a few hundred labels or more, by tuning adapters where that pays."""
     train(data, few_shot=False)
 
 

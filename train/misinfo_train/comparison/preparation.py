@@ -7,12 +7,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from misinfo_model.records import LabelledRow
-from misinfo_model.text.identity import text_hashes
+from misinfo_train.splits import body_hashes
 
 _PHRASES = tomllib.loads(Path(__file__).with_name("phrases.toml").read_text("utf-8"))
 _WORDS: dict[str, str] = _PHRASES["contractions"]["words"]
 _ENDINGS: dict[str, str] = _PHRASES["contractions"]["endings"]
-_SHORTEST_BODY = 200  # characters
 
 
 def _any_of(phrases: Iterable[str]) -> str:
@@ -58,7 +57,7 @@ def prepared(text: str) -> str:
 
 def distinct(rows: Sequence[LabelledRow]) -> tuple[list[LabelledRow], dict[str, int]]:
     """The first row of each text whose rows agree, and how many went for each reason."""
-    keys = text_hashes(_body(prepared(row.text)) for row in rows).tolist()
+    keys = body_hashes(prepared(row.text) for row in rows).tolist()
     copies = defaultdict(list)
     for key, row in zip(keys, rows, strict=True):
         copies[key].append(row)
@@ -71,9 +70,3 @@ def distinct(rows: Sequence[LabelledRow]) -> tuple[list[LabelledRow], dict[str, 
             kept.append(same[0])
             left_out["repeats an earlier row"] += len(same) - 1
     return kept, dict(+left_out)
-
-
-def _body(text: str) -> str:
-    """An article is the same one under another title. A short post is all of its lines."""
-    title, _, body = text.partition("\n\n")
-    return body if len(body) >= max(len(title), _SHORTEST_BODY) else text
