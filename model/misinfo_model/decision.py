@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from misinfo_model.errors import MisinfoError
+from misinfo_model.errors import MisinfoError, whereabouts
 from misinfo_model.judgement import Judgement, Task
 from misinfo_model.prepared import Floats, Mask, Outputs, Prepared
 from misinfo_model.reasons.citing import Citer
@@ -70,8 +70,8 @@ def judge(
             evidence = prepared.texts[raised], outputs.effects[name][raised], settled[raised]
             try:
                 _enter(reasons, name, raised, citers[name].cite(*evidence))
-            except Exception as error:  # a flag matters more; the message could quote its post
-                _log.error("%d flags go without reasons (%s)", len(raised), type(error).__name__)
+            except Exception as error:  # a flag matters more
+                _log.error("%d flags go without reasons (%s)", len(raised), whereabouts(error))
         if task.cascaded:
             _enter(
                 stages, name, texts, ["first" if s else "model" for s in settled[texts].tolist()]

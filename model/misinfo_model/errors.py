@@ -1,5 +1,8 @@
 """Failures that a user can act on. Each message is one line: the cause, then what to do."""
 
+import traceback
+from pathlib import Path
+
 
 class MisinfoError(Exception):
     """The job could not be done."""
@@ -11,3 +14,10 @@ class InputError(MisinfoError):
     """An option, a file or a model folder is not what the job needs."""
 
     exit_status = 2
+
+
+def whereabouts(error: BaseException) -> str:
+    """An error's type and place. Its message is left out, because it may quote a post."""
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+    return type(error).__name__ + place

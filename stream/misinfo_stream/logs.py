@@ -3,22 +3,13 @@
 import logging
 import sys
 import time
-import traceback
 from datetime import UTC, datetime
-from pathlib import Path
 
 import msgspec
 
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message"}
 # Said in place of the broker's own words, which may quote the secret.
 _SIGN_IN_REFUSED = "the broker refused our token or password; renew it"
-
-
-def whereabouts(error: BaseException) -> str:
-    """An error's type and place. Its message is left out, because it may quote a post."""
-    frames = traceback.extract_tb(error.__traceback__)
-    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
-    return type(error).__name__ + place
 
 
 def _refuses_sign_in(error: object) -> bool:

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from misinfo_model.errors import MisinfoError
+from misinfo_model.errors import MisinfoError, whereabouts
 from misinfo_model.judgement import Judgement
 from misinfo_stream import metrics
-from misinfo_stream.logs import first_line, whereabouts
+from misinfo_stream.logs import first_line
 from misinfo_stream.pipeline.batching import Batch
 from misinfo_stream.pipeline.model import Model, Prepared
 from misinfo_stream.pipeline.record import DeadLetter

@@ -13,9 +13,8 @@ from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.record import default_records, memory_records
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 
-from misinfo_model.errors import MisinfoError
+from misinfo_model.errors import MisinfoError, whereabouts
 from misinfo_stream.kafka.header_names import LenientBuffer
-from misinfo_stream.logs import whereabouts
 
 
 def raise_hidden_errors(client: AIOKafkaConsumer) -> None:

@@ -10,8 +10,8 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from misinfo_model.errors import MisinfoError
-from misinfo_stream.logs import first_line, whereabouts
+from misinfo_model.errors import MisinfoError, whereabouts
+from misinfo_stream.logs import first_line
 from misinfo_stream.pipeline.model import LOAD_TIMEOUT, Loader
 
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from aiokafka.errors import KafkaError
 
-from misinfo_model.errors import MisinfoError
-from misinfo_stream.logs import first_line, whereabouts
+from misinfo_model.errors import MisinfoError, whereabouts
+from misinfo_stream.logs import first_line
 from misinfo_stream.pipeline.scoring import Scorer
 from misinfo_stream.worker.health import Health, Wait
 
