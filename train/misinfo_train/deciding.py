@@ -98,8 +98,8 @@ def _shares_for_macro_f1(chances: Floats, own: Shares) -> Shares:
         named = np.eye(len(own))[(chances * own ** (power - 1)).argmax(1)]
         return float(np.sum((named * chances).sum(0) / (named + chances).sum(0)))
 
-    shares: Shares = own ** max(_POWERS, key=expected)
-    return shares / shares.sum()
+    shares = own ** max(_POWERS, key=expected)
+    return np.asarray(shares / shares.sum())
 
 
 def _best_for_macro_f1(scores: Floats, chances: Floats) -> float:

@@ -95,7 +95,7 @@ def folds(
     for group in sorted(rng.permutation(len(members)), key=lambda group: -len(members[group])):
         shares = np.bincount(targets[members[group]], minlength=len(totals)) / totals
         if shares.max() == 1:
-            label = f"the label {names[shares.argmax()]!r}" if names else "one label"
+            label = f"the label {names[int(shares.argmax())]!r}" if names else "one label"
             raise InputError(
                 f"all training rows of {label} share a group or repeat one text, so none can be "
                 "held out: add different rows of it, or ignore groups with --group-column ''"

@@ -51,7 +51,7 @@ def add_cues(tokens: Tokens, arrays: Arrays, row: Row, trace: Trace) -> None:
         for entry in range(arrays.weight_starts[word], arrays.weight_starts[word + 1]):
             column, weight = arrays.weight_columns[entry], arrays.weights[entry]
             _add(row, trace, opposites, column, weight, places, place, end)
-        edge, last = np.int64(arrays.edge_starts[word] - 1), arrays.edge_starts[word + 1]
+        edge, last = arrays.edge_starts[word] - 1, arrays.edge_starts[word + 1]
         while True:
             edge = _next_open(sources, edge + 1, last, open_until, place)
             if edge == last:
