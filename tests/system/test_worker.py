@@ -149,7 +149,10 @@ class TestOneClearLine:
                 [*command, *options], capture_output=True, text=True, cwd=REPOSITORY, timeout=60
             )
             *before, line = done.stderr.splitlines()
-            assert all("topics_created" in earlier for earlier in before)
+            assert {json.loads(earlier)["event"] for earlier in before} <= {
+                "topics_created",
+                "loading",
+            }
             return done.returncode, line
 
         return run
