@@ -55,9 +55,9 @@ def summary(figures: Figures, rows: str) -> list[str]:
             row("precision", figures.projected_precision),
         ]
     if figures.skipped:
-        lines.append(
-            f"{figures.skipped:,} blank or foreign rows were skipped, and count as unflagged."
-        )
+        named = ", with the first label that is not positive" * (len(figures.confusion or ()) > 2)
+        skipped = f"{figures.skipped:,} blank or foreign rows were skipped"
+        lines.append(f"{skipped}, and count as unflagged{named}.")
     return lines
 
 

@@ -38,11 +38,12 @@ def test_repeats_of_a_text_join_their_groups():
     assert group_numbers(rows).tolist() == [0, 0, 0, 1, 2]
 
 
-def test_an_article_under_another_title_is_a_repeat():
-    body = "The council voted on the bridge again. " * 6
-    texts = [f"One title\n\n{body}", f"Another\n\n{body}", "Yes\n\nshort", "No\n\nshort"]
+def test_an_article_is_a_repeat_under_another_title_or_none_or_in_the_titles_column():
+    body = "\n\n".join(f"The council voted on bridge {n} again. " * 3 for n in range(4))
+    texts = [f"One title\n\n{body}", f"Another\n\n{body}", body, f"{body}\n\nA third"]
+    texts += ["Yes\n\nshort", "No\n\nshort"]
     rows = [LabelledRow(None, text, "x", None, None, 1) for text in texts]
-    assert group_numbers(rows).tolist() == [0, 0, 1, 2]
+    assert group_numbers(rows).tolist() == [0, 0, 0, 0, 1, 2]
 
 
 @seeded

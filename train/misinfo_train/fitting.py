@@ -12,6 +12,7 @@ from misinfo_model.features.compiler import current_table
 from misinfo_model.folder.manifest import Manifest
 from misinfo_model.folder.model import Model
 from misinfo_model.prepared import Floats
+from misinfo_model.text.copies import copy_keys
 from misinfo_model.text.identity import text_hashes
 from misinfo_model.text.language import main_languages
 from misinfo_model.text.tokens import Tokenizer
@@ -87,7 +88,7 @@ def fit_model(
         golden=(),
     )
     weights = safetensors.torch.save(fit.branch.cpu().state_dict())
-    model = Model(manifest, weights, tokenizer, table, np.unique(text_hashes(texts)))
+    model = Model(manifest, weights, tokenizer, table, np.unique(copy_keys(texts)))
     return Fitted(model, decider.cross_validated)
 
 

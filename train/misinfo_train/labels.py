@@ -73,7 +73,10 @@ class Labels:
         if chosen == names:
             raise InputError("--positive names every label: leave out those that are not to flag")
         if not chosen and names not in _OBVIOUS:
-            raise InputError(f"say which label to flag: give --positive one of {_listed(names)}")
+            more = ", and again for each other label to flag" * (len(names) > 2)
+            raise InputError(
+                f"say which label to flag: give --positive one of {_listed(names)}{more}"
+            )
         return cls(names, chosen or (_OBVIOUS[names],))
 
     def check_covered(self, rows: Sequence[LabelledRow], file: Path) -> None:

@@ -17,7 +17,7 @@ from misinfo_model.judgement import Judgement
 from misinfo_model.prepared import Floats
 from misinfo_model.records import Split
 from misinfo_model.terminal import progress_bars
-from misinfo_model.text.identity import text_hashes
+from misinfo_model.text.copies import copy_keys
 from misinfo_report.bootstrap import Ints
 from misinfo_report.caveats import caveats, why_withheld
 from misinfo_report.coverage import Reach
@@ -121,7 +121,7 @@ def calibrate(model: Model, classifier: Classifier, evidence: Evidence, order: O
         flag_rate=order.goal.share if order.goal and order.goal.figure == "flag rate" else None,
         golden=golden_scores(model),
     )
-    seen = np.union1d(model.seen, text_hashes(row.text for row in evidence.rows if row.label))
+    seen = np.union1d(model.seen, copy_keys(row.text for row in evidence.rows if row.label))
     model = replace(model, manifest=manifest, seen=seen)
     lines = [f"Calibrated from the model {task.model_id}.", *lines, *standing(model)]
     write_model(model, card(model, lines), order.out, order.overwrite)

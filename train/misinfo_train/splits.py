@@ -1,6 +1,7 @@
 """Seeded, stratified ways to divide rows. Rows of one group never fall on both sides."""
 
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -8,35 +9,26 @@ from scipy.sparse.csgraph import connected_components
 
 from misinfo_model.errors import InputError
 from misinfo_model.records import LabelledRow
-from misinfo_model.text.identity import text_hashes
+from misinfo_model.text.copies import copy_keys
 from misinfo_model.text.windows import Ints
 from misinfo_train.labels import MIN_PER_LABEL
-
-_SHORTEST_BODY = 200  # characters
-
-
-def body_hashes(texts: Iterable[str]) -> Ints:
-    """An article is the same one under another title. A short post is all of its lines."""
-
-    def body_of(text: str) -> str:
-        title, _, body = text.partition("\n\n")
-        return body if len(body) >= max(len(title), _SHORTEST_BODY) else text
-
-    return text_hashes(map(body_of, texts))
 
 
 def group_numbers(rows: Sequence[LabelledRow], named: bool = True) -> Ints:
     """Rows are of one group when they repeat a text or, with `named`, name the same one."""
+    return copy_groups([row.text for row in rows], [row.group if named else None for row in rows])
+
+
+def copy_groups(texts: Sequence[str], names: Iterable[str | None] = ()) -> Ints:
     first: dict[int | str, int] = {}
-    texts = [row.text for row in rows]
-    hashes, bodies = text_hashes(texts).tolist(), body_hashes(texts).tolist()
     links = [
         (index, first.setdefault(key, index))
-        for index, row in enumerate(rows)
-        for key in (hashes[index], bodies[index], row.group if named else None)
+        for index, (keys, name) in enumerate(zip_longest(copy_keys(texts).tolist(), names))
+        for key in (*keys, name)
         if key
     ]
-    graph = coo_array((np.ones(len(links)), np.array(links).T), shape=(len(rows), len(rows)))
+    ends = np.array(links, np.int64).reshape(-1, 2).T
+    graph = coo_array((np.ones(len(links)), ends), shape=(len(texts), len(texts)))
     return np.asarray(connected_components(graph, directed=False)[1], np.int64)
 
 

@@ -27,7 +27,6 @@ from misinfo_train.overriding import latest_labels
 from misinfo_train.partition import Partition, partition
 from misinfo_train.request import Request
 from misinfo_train.scoring import score_texts
-from misinfo_train.splits import body_hashes
 from misinfo_train.threshold import cuts_below
 from misinfo_train.workspace import workspace
 
@@ -115,9 +114,7 @@ def _figures(fitted: Fitted, rows: Partition, progress: Progress) -> list[str]:
         judgements = score_texts(classifier, texts, "held-out rows", progress)
         truth = labels.numbers(rows.held_out, rows.held_out_file)
         decisions = Decisions.of(classifier.tasks[0], truth, judgements)
-        known = body_hashes(row.text for row in rows.training + rows.validation)
-        is_repeat = model.has_seen(texts) | np.isin(body_hashes(texts), known)
-        name, repeats = rows.held_out_name, int(is_repeat.sum())
+        name, repeats = rows.held_out_name, int(model.has_seen(texts).sum())
     lines = summary(measure(decisions), name)
     if repeats:
         lines.append(overlap(repeats))

@@ -21,7 +21,7 @@ from misinfo_model.judgement import Task
 from misinfo_model.network.ablation import Ablation
 from misinfo_model.network.backbone import WEIGHTS, Backbone
 from misinfo_model.network.fused import Branch
-from misinfo_model.text.identity import text_hashes
+from misinfo_model.text.copies import have_copies
 
 
 def _without_defaults(value: object) -> object:
@@ -42,7 +42,7 @@ class Model:
     tokenizer: str
     table: FeatureTable
     seen: NDArray[np.int64]
-    """The sorted hashes of the texts that it was fitted or calibrated on."""
+    """The sorted `copy_keys` of the texts that it was fitted or calibrated on."""
     bundle: Path | None = None
     """The folder with the backbone's files, if they travel with the model."""
     cascade: Cascade | None = None
@@ -54,7 +54,7 @@ class Model:
         return Backbone(str(self.bundle), None) if self.bundle else self.manifest.backbone
 
     def has_seen(self, texts: Iterable[str]) -> NDArray[np.bool_]:
-        return np.isin(text_hashes(texts), self.seen)
+        return have_copies(texts, self.seen)
 
     @cached_property
     def id(self) -> str:

@@ -54,6 +54,12 @@ def test_repeats_keep_their_first_row_and_contradictions_keep_none():
     assert left_out == {"repeats an earlier row": 1, "one text with different labels": 2}
 
 
+def test_an_article_of_paragraphs_contradicts_its_untitled_copy():
+    body = f"It was shut.\n\n{BODY}"
+    _, left_out = distinct(rows_of((f"Shut\n\n{body}", "true"), (body, "false")))
+    assert left_out == {"one text with different labels": 2}
+
+
 def test_an_article_is_a_repeat_under_another_title_but_posts_that_end_alike_are_not():
     texts = [f"Shut\n\n{BODY}", f"Closed\n\n{BODY}", BODY, "Yes\n\n#vote #now", "No\n\n#vote #now"]
     kept, _ = distinct(rows_of(*((text, "true") for text in texts)))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from misinfo_model.errors import InputError
+from misinfo_train.comparison.sequences import Sequences
 from misinfo_train.comparison.vectors import read_vectors
 
 VECTORS = {"cat": [0.5, -1, 2], "café": [1e-3, 0, 3], "dog": [7, 8, 9], "42": [1, 2, 3]}
@@ -29,6 +30,7 @@ FAULTS = {
     "empty": (b"", "first line"),
     "a table": (b"text,label\nA cat,true\n", "first line"),
     "prose": (b"Some words of prose\n", "line 1 "),
+    "a zip archive": (b"PK\x03\x04" + GLOVE, "unpacked first"),
     "short line": (GLOVE + b"bird 1 2", "line 5 "),
     "long line": (GLOVE + b"bird 1 2 3 4", "line 5 "),
     "bare word": (GLOVE + b"bird\n", "line 5 "),
@@ -57,6 +59,13 @@ def test_a_malformed_file_is_refused_with_its_place(tmp_path, fault):
     contents, place = FAULTS[fault]
     with pytest.raises(InputError, match=place):
         read(tmp_path, contents)
+
+
+def test_a_possessive_has_its_words_vector(tmp_path):
+    (tmp_path / "vectors").write_bytes(GLOVE)
+    found = Sequences.of_vectors(["Cat’s cat's bird's"], tmp_path / "vectors")
+    expected = [VECTORS["cat"], VECTORS["cat"], [0, 0, 0]]
+    np.testing.assert_allclose(found.table[found.texts.ids], expected)
 
 
 @pytest.mark.parametrize("is_binary", [True, False])

@@ -8,12 +8,13 @@ import numpy as np
 from misinfo_model.errors import InputError
 from misinfo_model.records import LabelledFile, LabelledRow, Split, read_to_predict
 from misinfo_model.terminal import note_unused, notes
+from misinfo_model.text.copies import copy_keys, have_copies
 from misinfo_model.text.windows import Ints
 from misinfo_train.comparison.preparation import distinct
 from misinfo_train.comparison.settings import Settings
 from misinfo_train.inputs import Inputs
 from misinfo_train.labels import Labels, without_strays
-from misinfo_train.splits import body_hashes, folds, group_numbers
+from misinfo_train.splits import folds, group_numbers
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ class Dataset:
             test = read_to_predict(settings.test, inputs.columns)
             inputs.account(settings.test, test.left_out, test.unreadable)
             test_targets = _test_targets(settings, test.rows, labels.names)
-            new, known = (body_hashes(row.text for row in side) for side in (test.rows, rows))
-            if (seen := np.isin(new, known)).any():
+            known = copy_keys(row.text for row in rows)
+            if (seen := have_copies((row.text for row in test.rows), known)).any():
                 notes.print(f"{settings.test}: {seen.sum():,} rows repeat a training text")
         return cls(rows, labels.names, targets, groups, held_out, test, test_targets)
 

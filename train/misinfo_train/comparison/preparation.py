@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from misinfo_model.records import LabelledRow
-from misinfo_train.splits import body_hashes
+from misinfo_train.splits import copy_groups
 
 _PHRASES = tomllib.loads(Path(__file__).with_name("phrases.toml").read_text("utf-8"))
 _WORDS: dict[str, str] = _PHRASES["contractions"]["words"]
@@ -57,7 +57,7 @@ def prepared(text: str) -> str:
 
 def distinct(rows: Sequence[LabelledRow]) -> tuple[list[LabelledRow], dict[str, int]]:
     """The first row of each text whose rows agree, and how many went for each reason."""
-    keys = body_hashes(prepared(row.text) for row in rows).tolist()
+    keys = copy_groups([prepared(row.text) for row in rows]).tolist()
     copies = defaultdict(list)
     for key, row in zip(keys, rows, strict=True):
         copies[key].append(row)

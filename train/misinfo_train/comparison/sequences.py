@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,6 +26,13 @@ from misinfo_train.recipes.adapter_model import tokenizer_definition
 _LONGEST = 512  # tokens, which is all that BERT reads
 
 
+def _forms(word: str) -> list[str]:
+    """What a word is looked up as, in order. GloVe has no possessives."""
+    straight = word.replace("’", "'")
+    cuts = (word, straight, straight.partition("'")[0] or word)
+    return [form for cut in cuts for form in (cut, cut.lower())]
+
+
 @dataclass(frozen=True)
 class Sequences:
     table: NDArray[Any]  # [vectors, width]
@@ -42,15 +50,16 @@ class Sequences:
     @classmethod
     def of_vectors(cls, texts: Sequence[str], file: Path) -> Self:
         split = [re.findall(WORD_OR_MARK, text[:MAX_CHARACTERS])[:_LONGEST] for text in texts]
-        words = {word for text in split for word in text}
-        vectors = read_vectors(file, words | {word.lower() for word in words})
+        forms = {word: _forms(word) for word in set(chain(*split))}
+        vectors = read_vectors(file, set(chain(*forms.values())))
         if not vectors:
             raise InputError(
                 f"{file} has a vector for none of the texts' words: give --vectors a file of "
                 "their language"
             )
         row = {word: number for number, word in enumerate(vectors, 1)}  # 0 is for unknown words
-        rows = [[row.get(word) or row.get(word.lower(), 0) for word in t] or [0] for t in split]
+        found = {word: next(filter(None, map(row.get, own)), 0) for word, own in forms.items()}
+        rows = [[found[word] for word in text] or [0] for text in split]
         ids = np.concatenate(rows)
         notes.print(f"{file} has vectors for {np.mean(ids > 0):.0%} of the words read")
         table = np.pad(np.stack(list(vectors.values())), ((1, 0), (0, 0)))

@@ -36,7 +36,7 @@ def read_vectors(path: Path, words: Collection[str]) -> dict[str, Floats]:
         except _Malformed as error:
             raise InputError(
                 f"{name_of(path)} is no whole word2vec or GloVe file ({error}): give --vectors one "
-                "as it was published, plain or in gzip or zstd"
+                "that is plain, or in gzip or zstd"
             ) from None
     return vectors
 
@@ -45,6 +45,8 @@ def _entries(
     stream: io.BufferedIOBase, wanted: Collection[bytes]
 ) -> Iterator[tuple[bytes, Floats]]:
     start = stream.read(_MAX_LINE).removeprefix(codecs.BOM_UTF8).lstrip()
+    if start.startswith(b"PK\x03\x04"):
+        raise _Malformed("it is a zip archive, which must be unpacked first")
     first, _, rest = start.partition(b"\n")
     header = _HEADER.fullmatch(first)
     if header is None:
