@@ -74,6 +74,21 @@ def test_with_no_rows_to_spare_the_figures_are_cross_validated(cli, command):
     assert "On 10 training rows, cross-validated" in out
 
 
+def test_every_article_is_fitted_and_then_known_under_another_title(cli):
+    articles = [(" ".join([text] * (1 + 1100 // len(text))), label) for text, label in ROWS[:220]]
+    table("articles.csv", [(f"Old\n\n{body}", label) for body, label in articles])
+    status, out, _ = cli("finetune articles.csv --out m")
+    assert (status, "On 220 training rows, cross-validated" in out) == (0, True)
+    table("again.csv", [(f"New\n\n{body}", label) for body, label in articles[:12]])
+    assert "12 of these rows repeat a training text" in cli("evaluate again.csv --model m")[1]
+
+
+def test_rows_that_a_test_file_displaces_are_counted(cli, labelled_file):
+    table("later.csv", ROWS[:12])
+    _, _, err = cli(f"fewshot {labelled_file} --shots 10 --test later.csv")
+    assert "left out (marked as test)" in err
+
+
 def test_evaluate_repeats_the_figures_that_finetune_printed(cli, labelled_file):
     _, trained, _ = cli(f"finetune {labelled_file} --out m")
     assert "adapters   in layers" in trained

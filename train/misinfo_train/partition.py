@@ -8,8 +8,11 @@ import numpy as np
 
 from misinfo_model.errors import InputError
 from misinfo_model.records import LabelledRow, Split
+from misinfo_model.terminal import note_unused
 from misinfo_model.text.windows import Ints
 from misinfo_train.labels import Labels, without_strays
+from misinfo_train.recipes.catalogue import are_few_articles
+from misinfo_train.recipes.names import RecipeName
 from misinfo_train.request import Request
 from misinfo_train.splits import draw_shots, folds, group_numbers, set_aside
 
@@ -25,7 +28,7 @@ class Partition:
     validation: list[LabelledRow]
     """The file's own dev rows, which `finetune` stops and calibrates on."""
     held_out: list[LabelledRow]
-    """Empty when too few rows are left, and the figures must be cross-validated."""
+    """Empty where the figures are cross-validated."""
     held_out_file: Path
     held_out_name: str
 
@@ -61,6 +64,8 @@ def partition(
 
     if test is not None:
         held_out, name = test, f"rows of {request.test}"
+        if own_test:
+            note_unused(request.data, {"marked as test": len(own_test)})
     elif own_test:
         held_out, name = own_test, "test rows"
     elif dev:
@@ -69,6 +74,8 @@ def partition(
         if request.few_shot:
             unrelated = np.flatnonzero(~np.isin(groups, groups[training]))
             kept, aside = training, np.sort(rng.permutation(unrelated)[:MAX_HELD_OUT])
+        elif request.recipe == RecipeName.BEST and are_few_articles([row.text for row in pool]):
+            kept, aside = training, training[:0]  # it is cross-validated anyway, to calibrate
         else:
             count = min(round(_TEST_SHARE * len(pool)), MAX_HELD_OUT)
             kept, aside = set_aside(targets, groups, count, rng)

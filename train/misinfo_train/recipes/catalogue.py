@@ -12,7 +12,7 @@ from misinfo_train.recipes.learner import Recipe
 from misinfo_train.recipes.names import RecipeName
 from misinfo_train.recipes.probe import Probing
 from misinfo_train.recipes.tuning import Tuning
-from misinfo_train.recipes.wording import BUCKETS
+from misinfo_train.recipes.wording import BUCKETS, SPELT_BUCKETS
 
 MANY_ROWS = 3000
 ARTICLE = 1000
@@ -24,9 +24,13 @@ def recipe_for(name: RecipeName, few_shot: bool, layers: int, texts: Sequence[st
         return _published(name == RecipeName.ADAPTER_F, few_shot, layers)
     if few_shot:
         return _best_few_shot(layers)
-    if 0 < len(texts) < MANY_ROWS and median_low(map(len, texts)) > ARTICLE:
-        return ArticleProbing(replace(_best_few_shot(layers).design, wording_buckets=BUCKETS))
-    return _best_full(layers, len(texts))
+    if are_few_articles(texts):
+        return ArticleProbing(replace(_best_few_shot(layers).design, wording_buckets=SPELT_BUCKETS))
+    return _best_full(layers, len(texts) < MANY_ROWS)
+
+
+def are_few_articles(texts: Sequence[str]) -> bool:
+    return 0 < len(texts) < MANY_ROWS and median_low(map(len, texts)) > ARTICLE
 
 
 def _span(first: int, last: int) -> tuple[int, ...]:
@@ -59,17 +63,18 @@ def _best_few_shot(layers: int) -> Probing:
     return Probing(Design((), _pooled(layers), "linear", MAX_WINDOWS, prompted=True))
 
 
-def _best_full(layers: int, rows: int) -> Tuning:
+def _best_full(layers: int, few_rows: bool) -> Tuning:
     pooled = _pooled(layers)
     adapted = _span(pooled[0] - 1, pooled[-1])
+    buckets = SPELT_BUCKETS if few_rows else BUCKETS
     return Tuning(
         design=Design(
-            adapted, pooled, "fusion", MAX_WINDOWS, prompted=True, wording_buckets=BUCKETS
+            adapted, pooled, "fusion", MAX_WINDOWS, prompted=True, wording_buckets=buckets
         ),
         use_features=True,
-        epochs=2 if rows >= MANY_ROWS else 4,
+        epochs=6 if few_rows else 2,
         patience=3,
-        batch_size=32 if rows >= MANY_ROWS else 16,
+        batch_size=8 if few_rows else 32,
         learning_rate=1e-3,
         head_learning_rate=2e-5,
         decay=True,
@@ -77,4 +82,5 @@ def _best_full(layers: int, rows: int) -> Tuning:
         dropout=0.0,
         adapter_drop=0,
         validation_share=0.1,
+        few_rows=few_rows,
     )
