@@ -184,7 +184,7 @@ def test_the_wording_term_learns_what_the_head_has_not(tiny_backbone):
     accuracies = []
     for buckets in (0, recipe.design.wording_buckets):
         design = msgspec.structs.replace(recipe.design, wording_buckets=buckets)
-        learner = replace(idle, design=design, few_rows=False).learner(without_features(material))
+        learner = replace(idle, design=design, few_posts=False).learner(without_features(material))
         fit = learner.fit(SEEN)
         np.testing.assert_allclose(
             fit.validation_logits, learner.logits(fit, fit.validation), atol=1e-4
@@ -193,33 +193,33 @@ def test_the_wording_term_learns_what_the_head_has_not(tiny_backbone):
     assert accuracies[0] < 0.7 < accuracies[1]
 
 
-def fit_wording(material, texts, validation, few_rows):
+def fit_wording(material, texts, validation, few_posts):
     """Log-odds of the validation rows as they were judged, and of every text in the end."""
-    recipe = replace(recipe_for("best", False, 4, POSTS), few_rows=few_rows)
+    recipe = replace(recipe_for("best", False, 4, POSTS), few_posts=few_posts)
     corpus = Corpus.for_design(texts, material.backbone, recipe.design)
     branch = Branch(recipe.design, 64, 0, 2)
     logits = np.full((len(validation), 2), np.log(0.5), np.float32)
     fit = Fit(branch, SEEN[:0], np.full(2, 0.5), SEEN[:40], validation, logits)
-    blended = add_wording(fit, replace(material, corpus=corpus), logits, few_rows)
+    blended = add_wording(fit, replace(material, corpus=corpus), logits, few_posts)
     return np.diff(blended)[:, 0], np.diff(wording_logits(branch.wording, corpus.windows))[:, 0]
 
 
-@pytest.mark.parametrize("few_rows", [True, False])
-def test_few_rows_teach_a_word_in_the_case_that_they_never_show(tiny_backbone, few_rows):
+@pytest.mark.parametrize("few_posts", [True, False])
+def test_few_posts_teach_a_word_in_the_case_that_they_never_show(tiny_backbone, few_posts):
     _, material = prepare(tiny_backbone, "best", False)
     texts = [f"{n} {'the' if n % 2 else 'and'}" for n in range(40)] + ["- The", "- and"]
-    _, leanings = fit_wording(material, texts, SEEN[:0], few_rows)
-    assert (leanings[-2] > 0.3) == few_rows
+    _, leanings = fit_wording(material, texts, SEEN[:0], few_posts)
+    assert (leanings[-2] > 0.3) == few_posts
     assert leanings[-1] < 0
 
 
-@pytest.mark.parametrize("few_rows", [True, False])
-def test_few_rows_wording_learns_the_validation_rows_after_it_is_judged(tiny_backbone, few_rows):
+@pytest.mark.parametrize("few_posts", [True, False])
+def test_few_posts_wording_learns_the_validation_rows_after_it_is_judged(tiny_backbone, few_posts):
     _, material = prepare(tiny_backbone, "best", False)
     texts = [f"{n}" for n in range(40)] + ["and", "the"]
-    judged, leanings = fit_wording(material, texts, np.array([40, 41]), few_rows)
+    judged, leanings = fit_wording(material, texts, np.array([40, 41]), few_posts)
     assert judged[1] == pytest.approx(judged[0], abs=0.1)
-    assert (leanings[41] - leanings[40] > 0.5) == few_rows
+    assert (leanings[41] - leanings[40] > 0.5) == few_posts
 
 
 def test_a_prepared_frozen_product_has_the_plain_ones_gradient():

@@ -25,7 +25,7 @@ def recipe_for(name: RecipeName, few_shot: bool, layers: int, texts: Sequence[st
     if few_shot:
         return _best_few_shot(layers)
     if are_few_articles(texts):
-        return ArticleProbing(replace(_best_few_shot(layers).design, wording_buckets=SPELT_BUCKETS))
+        return ArticleProbing(replace(_best_few_shot(layers).design, wording_buckets=BUCKETS))
     return _best_full(layers, len(texts) < MANY_ROWS)
 
 
@@ -63,18 +63,18 @@ def _best_few_shot(layers: int) -> Probing:
     return Probing(Design((), _pooled(layers), "linear", MAX_WINDOWS, prompted=True))
 
 
-def _best_full(layers: int, few_rows: bool) -> Tuning:
+def _best_full(layers: int, few_posts: bool) -> Tuning:
     pooled = _pooled(layers)
     adapted = _span(pooled[0] - 1, pooled[-1])
-    buckets = SPELT_BUCKETS if few_rows else BUCKETS
+    buckets = SPELT_BUCKETS if few_posts else BUCKETS
     return Tuning(
         design=Design(
             adapted, pooled, "fusion", MAX_WINDOWS, prompted=True, wording_buckets=buckets
         ),
         use_features=True,
-        epochs=6 if few_rows else 2,
+        epochs=6 if few_posts else 2,
         patience=3,
-        batch_size=8 if few_rows else 32,
+        batch_size=8 if few_posts else 32,
         learning_rate=1e-3,
         head_learning_rate=2e-5,
         decay=True,
@@ -82,5 +82,5 @@ def _best_full(layers: int, few_rows: bool) -> Tuning:
         dropout=0.0,
         adapter_drop=0,
         validation_share=0.1,
-        few_rows=few_rows,
+        few_posts=few_posts,
     )

@@ -51,24 +51,24 @@ def wording_logits(wording: Wording, windows: Windows) -> Floats:
 
 
 @torch.no_grad()
-def add_wording(fit: Fit, material: Material, head_logits: Floats, few_rows: bool) -> Floats:
+def add_wording(fit: Fit, material: Material, head_logits: Floats, few_posts: bool) -> Floats:
     """Fit the term beside a finished head, and weigh the two by their validation logits.
 
     Gives the validation logits of their blend. Fitted together, the term would learn the training
-    rows by heart, and leave the adapters nothing to learn from. With `few_rows` the term learns
+    rows by heart, and leave the adapters nothing to learn from. With `few_posts` the term learns
     from spelling too and, once it is weighed, from the validation rows.
     """
     wording, out = fit.branch.wording, fit.branch.head.out
     assert wording is not None
-    intercept = _fit_term(wording, material, fit.fitted, few_rows)
+    intercept = _fit_term(wording, material, fit.fitted, few_posts)
 
     # Both are taken as evidence alone, so that the labels' shares count once.
     prior = np.log(fit.shares)
     own = wording_logits(wording, material.corpus.windows[fit.validation]) + intercept
     evidence = np.stack([head_logits - prior, own], 2)  # [rows, labels, 2]
     head_part, own_part = _blend(evidence, prior, material.targets[fit.validation])
-    if few_rows and len(fit.validation):
-        intercept = _fit_term(wording, material, np.append(fit.fitted, fit.validation), few_rows)
+    if few_posts and len(fit.validation):
+        intercept = _fit_term(wording, material, np.append(fit.fitted, fit.validation), few_posts)
     wording.weights *= own_part
     out.weight *= head_part
     shift = (1 - head_part) * prior + own_part * intercept
