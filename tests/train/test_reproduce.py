@@ -70,11 +70,14 @@ def test_it_prints_ours_beside_the_papers_and_does_no_run_twice(reproduce, monke
 
 
 def test_it_runs_full_training_and_the_stream(reproduce, tmp_path):
+    # The tiny backbone knows no language, so the label is planted in the text.
+    task = tmp_path / "buzzfeed.jsonl"
+    task.write_text(re.sub('(?=", "label": "fake")', " the" * 6, task.read_text()))
     options = "--experiment table6 --experiment stream --task buzzfeed --shots 10 --seeds 1"
     printed = reproduce(*options.split(), "--chatter", tmp_path / "chatter.jsonl")
     titles = re.findall(r": ([\w-]+), one seed", printed)
     assert titles == ["macro-F1", "accuracy", "precision", "recall"]
-    assert float(row(printed, "best")) > 60
+    assert float(row(printed, "best")) > 90
     assert not list((tmp_path / "work").rglob("*.checkpoint"))
 
 
