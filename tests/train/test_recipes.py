@@ -15,7 +15,7 @@ from misinfo_model.features.compiler import current_table
 from misinfo_model.folder.storage import read_model
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.network.encoder import Encoder
-from misinfo_model.network.fused import Branch, Network
+from misinfo_model.network.fused import Network
 from misinfo_model.network.heads import Head
 from misinfo_model.network.pooling import blank_emphasis
 from misinfo_model.terminal import progress_bars
@@ -26,11 +26,10 @@ from misinfo_train.corpus import Corpus
 from misinfo_train.recipes import adapter_model, everyday
 from misinfo_train.recipes.catalogue import recipe_for
 from misinfo_train.recipes.frozen_linear import prepare_frozen_weights
-from misinfo_train.recipes.learner import Fit, Material, Unlabelled
+from misinfo_train.recipes.learner import Material, Unlabelled
 from misinfo_train.recipes.ridge import Problem
 from misinfo_train.recipes.tuning import Tuning
 from misinfo_train.recipes.upper_layers import UpperLayers
-from misinfo_train.recipes.wording import add_wording, wording_logits
 from tests.backbones import TEXTS, write_backbone
 
 POSTS = [*TEXTS[:118], " ".join(TEXTS[120:130]), " ".join(TEXTS[130:136])]
@@ -184,42 +183,13 @@ def test_the_wording_term_learns_what_the_head_has_not(tiny_backbone):
     accuracies = []
     for buckets in (0, recipe.design.wording_buckets):
         design = msgspec.structs.replace(recipe.design, wording_buckets=buckets)
-        learner = replace(idle, design=design, few_posts=False).learner(without_features(material))
+        learner = replace(idle, design=design).learner(without_features(material))
         fit = learner.fit(SEEN)
         np.testing.assert_allclose(
             fit.validation_logits, learner.logits(fit, fit.validation), atol=1e-4
         )
         accuracies.append(np.mean(learner.logits(fit, UNSEEN).argmax(1) == TARGETS[UNSEEN]))
     assert accuracies[0] < 0.7 < accuracies[1]
-
-
-def fit_wording(material, texts, validation, few_posts):
-    """Log-odds of the validation rows as they were judged, and of every text in the end."""
-    recipe = replace(recipe_for("best", False, 4, POSTS), few_posts=few_posts)
-    corpus = Corpus.for_design(texts, material.backbone, recipe.design)
-    branch = Branch(recipe.design, 64, 0, 2)
-    logits = np.full((len(validation), 2), np.log(0.5), np.float32)
-    fit = Fit(branch, SEEN[:0], np.full(2, 0.5), SEEN[:40], validation, logits)
-    blended = add_wording(fit, replace(material, corpus=corpus), logits, few_posts)
-    return np.diff(blended)[:, 0], np.diff(wording_logits(branch.wording, corpus.windows))[:, 0]
-
-
-@pytest.mark.parametrize("few_posts", [True, False])
-def test_few_posts_teach_a_word_in_the_case_that_they_never_show(tiny_backbone, few_posts):
-    _, material = prepare(tiny_backbone, "best", False)
-    texts = [f"{n} {'the' if n % 2 else 'and'}" for n in range(40)] + ["- The", "- and"]
-    _, leanings = fit_wording(material, texts, SEEN[:0], few_posts)
-    assert (leanings[-2] > 0.3) == few_posts
-    assert leanings[-1] < 0
-
-
-@pytest.mark.parametrize("few_posts", [True, False])
-def test_few_posts_wording_learns_the_validation_rows_after_it_is_judged(tiny_backbone, few_posts):
-    _, material = prepare(tiny_backbone, "best", False)
-    texts = [f"{n}" for n in range(40)] + ["and", "the"]
-    judged, leanings = fit_wording(material, texts, np.array([40, 41]), few_posts)
-    assert judged[1] == pytest.approx(judged[0], abs=0.1)
-    assert (leanings[41] - leanings[40] > 0.5) == few_posts
 
 
 def test_a_prepared_frozen_product_has_the_plain_ones_gradient():

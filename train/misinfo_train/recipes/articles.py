@@ -32,7 +32,7 @@ class ArticleProber(Prober):
         shares = np.bincount(self._material.targets[rows]) / len(rows)
         fit = replace(super().fit(rows, None, stream), shares=shares)
         fit.branch.head.out.bias.add_(torch.from_numpy(np.log(shares)))
-        add_wording(fit, self._material, fit.validation_logits, few_posts=False)
+        add_wording(fit, self._material, fit.validation_logits)
         return fit
 
     def logits(self, fit: Fit, rows: Ints) -> Floats:

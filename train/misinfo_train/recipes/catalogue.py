@@ -12,7 +12,7 @@ from misinfo_train.recipes.learner import Recipe
 from misinfo_train.recipes.names import RecipeName
 from misinfo_train.recipes.probe import Probing
 from misinfo_train.recipes.tuning import Tuning
-from misinfo_train.recipes.wording import BUCKETS, SPELT_BUCKETS
+from misinfo_train.recipes.wording import BUCKETS
 
 MANY_ROWS = 3000
 ARTICLE = 1000
@@ -26,7 +26,7 @@ def recipe_for(name: RecipeName, few_shot: bool, layers: int, texts: Sequence[st
         return _best_few_shot(layers)
     if are_few_articles(texts):
         return ArticleProbing(replace(_best_few_shot(layers).design, wording_buckets=BUCKETS))
-    return _best_full(layers, len(texts) < MANY_ROWS)
+    return _best_full(layers, len(texts))
 
 
 def are_few_articles(texts: Sequence[str]) -> bool:
@@ -63,18 +63,17 @@ def _best_few_shot(layers: int) -> Probing:
     return Probing(Design((), _pooled(layers), "linear", MAX_WINDOWS, prompted=True))
 
 
-def _best_full(layers: int, few_posts: bool) -> Tuning:
+def _best_full(layers: int, rows: int) -> Tuning:
     pooled = _pooled(layers)
     adapted = _span(pooled[0] - 1, pooled[-1])
-    buckets = SPELT_BUCKETS if few_posts else BUCKETS
     return Tuning(
         design=Design(
-            adapted, pooled, "fusion", MAX_WINDOWS, prompted=True, wording_buckets=buckets
+            adapted, pooled, "fusion", MAX_WINDOWS, prompted=True, wording_buckets=BUCKETS
         ),
         use_features=True,
-        epochs=6 if few_posts else 2,
+        epochs=2 if rows >= MANY_ROWS else 4,
         patience=3,
-        batch_size=8 if few_posts else 32,
+        batch_size=32 if rows >= MANY_ROWS else 16,
         learning_rate=1e-3,
         head_learning_rate=2e-5,
         decay=True,
@@ -82,5 +81,4 @@ def _best_full(layers: int, few_posts: bool) -> Tuning:
         dropout=0.0,
         adapter_drop=0,
         validation_share=0.1,
-        few_posts=few_posts,
     )

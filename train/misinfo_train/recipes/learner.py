@@ -54,7 +54,7 @@ class Fit:
     fitted: Ints
     """The rows that the weights were fitted to."""
     validation: Ints
-    """Rows that chose when to stop, if any. `validation_logits` come from a fit without them."""
+    """Rows that only chose when to stop, if any."""
     validation_logits: Floats
 
 

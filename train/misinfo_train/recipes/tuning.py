@@ -49,8 +49,6 @@ class Tuning:
     adapter_drop: int
     """Each step skips the adapters of up to this many first layers."""
     validation_share: float
-    few_posts: bool = False
-    """For the wording term, which then gets more out of each."""
     folds: int = 5
 
     @property
@@ -86,7 +84,7 @@ class Tuner:
                 taught, wanted = np.append(rows, chatter), np.vstack([wanted, negatives])
         logits = self._train(fit, taught, wanted)
         if fit.branch.wording is not None:
-            logits = add_wording(fit, material, logits, recipe.few_posts)
+            logits = add_wording(fit, material, logits)
         fit.validation_logits[:] = logits
         return fit
 
