@@ -49,6 +49,8 @@ def main():
     options = parser.parse_args()
     model = options.model.resolve()
     rows = [row for row in read_labelled(options.data).rows if row.split == Split.TEST]
+    if not rows:
+        sys.exit(f"the split column of {options.data} marks no row as test")
     posts = [json.dumps({"id": n, "text": row.text}).encode() for n, row in enumerate(rows)]
     runs = {
         "score, torch in fp32": through_score(posts, model, "--engine=torch", "--precision=fp32"),
