@@ -69,23 +69,29 @@ def test_the_residual_the_adapter_and_both_norms(width, adapted):
 
 
 @pytest.fixture
-def _fp8_rounded_to_nearest(monkeypatch):
+def _fp8_cast_as_on_the_gpu(monkeypatch, hopper):
     """The interpreter's own cast drops the carry into the exponent, and makes 1.0 of 1.99."""
     own = interpreter._convert_float
 
     def convert(values, source, target, rounding):
         if target != tl.float8e4nv:
             return own(values, source, target, rounding)
+        if not hopper:  # Ada cuts to fp16 first
+            values = (values.view(np.int32) & ~0x1FFF).view(np.float32)
         return torch.tensor(values).to(torch.float8_e4m3fn).view(torch.uint8).numpy()
 
     monkeypatch.setattr(interpreter, "_convert_float", convert)
 
 
-@pytest.mark.usefixtures("_fp8_rounded_to_nearest")
+@pytest.mark.usefixtures("_fp8_cast_as_on_the_gpu")
 @pytest.mark.skipif(
     DEVICE == "cuda" and torch.cuda.get_device_capability() < (8, 9), reason="this GPU has no FP8"
 )
-def test_fp8_products_round_as_the_gates_emulation_does():
+@pytest.mark.parametrize("hopper", [False, True])
+def test_fp8_products_round_as_the_gates_emulation_does(hopper):
+    if hopper and DEVICE == "cuda" and torch.cuda.get_device_capability() < (9, 0):
+        pytest.skip("this GPU is older than Hopper")
+
     def smoothed(inputs, outputs, after_gelu):
         weight = torch.randn(outputs, inputs) / inputs**0.5
         parts = torch.rand(inputs) + 0.5, torch.randn(inputs) / 9, weight, torch.randn(outputs)
@@ -96,10 +102,10 @@ def test_fp8_products_round_as_the_gates_emulation_does():
     (plain_up, up), (plain_down, down) = smoothed(192, 320, False), smoothed(320, 64, True)
     x = (torch.randn(144, 192) * torch.logspace(-1, 1, 144)[:, None]).half()
     x[3, 5] = 5000  # beyond FP8
-    wide = plain_up(x.float())
+    wide, widen = plain_up(x.float()), Fp8GeluLinear(up, down) if hopper else up
     # Rounding to FP8 in some other way would differ by about 0.03.
     assert error(up(x.to(DEVICE)), wide) < 0.003
-    found, expected = down(Fp8GeluLinear(up, down)(x.to(DEVICE))).cpu(), plain_down(wide)
+    found, expected = down(widen(x.to(DEVICE))).cpu(), plain_down(wide)
     assert error(found, expected) < 0.03  # a value on a boundary may round either way
     assert ((found - expected).norm(dim=1) / expected.norm(dim=1)).median() < 0.008
 

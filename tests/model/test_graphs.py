@@ -1,6 +1,9 @@
 """The GPU engines beside the CPU's, and which engine each GPU gets."""
 
 import gc
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -14,6 +17,7 @@ from misinfo_model.engines.engine import EngineSpec
 from misinfo_model.engines.selection import REFERENCE, choose
 from misinfo_model.folder.storage import read_model
 from misinfo_model.network.backbone import Backbone
+from misinfo_train.gate import scales_for
 from tests.backbones import TEXTS
 
 
@@ -24,20 +28,33 @@ def test_a_gpu_scores_as_the_cpu_does(train_tiny, engine):
         pytest.skip("this ONNX Runtime was built without CUDA")
     folder = train_tiny(few_shot=False)
     on_gpu, on_cpu = (
-        Classifier.load(folder, engine=engine),
-        Classifier([read_model(folder)], REFERENCE),
+        Classifier.load(folder, engine=engine, cache=0),
+        Classifier([read_model(folder)], REFERENCE, cache=0),
     )
     for texts in (TEXTS[:1], TEXTS * 3, ["a"] * 5000, [" ".join(TEXTS)]):
         found, expected = (c.run(c.prepare(texts))["misinformation"] for c in (on_gpu, on_cpu))
         np.testing.assert_allclose(found, expected, atol=0.02)
 
 
+@pytest.mark.skipif(not hardware.gpu_has_fp8(), reason="there is no GPU with FP8")
+def test_fp8_on_a_gpu_scores_as_the_gates_emulation_does(tiny_model):
+    model = read_model(tiny_model)
+    model = replace(model, scales=scales_for(model, TEXTS, REFERENCE))
+    both = (Classifier([model], EngineSpec("torch", device, "fp8")) for device in ("cuda", "cpu"))
+    found, expected = (c.run(c.prepare(TEXTS))["misinformation"] for c in both)
+    np.testing.assert_allclose(found, expected, atol=0.03)
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 def test_a_reloaded_model_outlives_the_one_that_it_replaces(tiny_model):
-    serving = Classifier.load(tiny_model)
+    serving = Classifier.load(tiny_model, cache=0)
     expected = [pytest.approx(each.scores, abs=1e-5) for each in serving.score(TEXTS)]
     for _ in range(2):
-        serving = Classifier.load(tiny_model)
+        with ThreadPoolExecutor(1) as thread:
+            loading = thread.submit(Classifier.load, tiny_model, cache=0)
+            while not loading.done():  # the old graphs replay while the new ones are captured
+                assert [each.scores for each in serving.score(TEXTS)] == expected
+        serving = loading.result()
         gc.collect()
         torch.cuda.empty_cache()
         assert [each.scores for each in serving.score(TEXTS)] == expected
@@ -50,16 +67,16 @@ def test_a_seed_gives_the_same_weights_on_a_gpu(train_tiny, few_shot):
     assert first.weights == second.weights
 
 
-@pytest.mark.parametrize(
-    ("capability", "path", "reason"), [((7, 5), None, "Ampere"), ((9, 0), "", "gcc or clang")]
-)
+@pytest.mark.parametrize(("capability", "reason"), [((7, 5), "Ampere"), ((9, 0), "headers")])
 def test_kernels_are_not_tried_where_they_would_fail(
-    tiny_backbone, monkeypatch, capability, path, reason
+    tiny_backbone, monkeypatch, capability, reason
 ):
+    def compile_without_headers():
+        raise subprocess.CalledProcessError(1, "gcc")
+
+    driver = pytest.importorskip("triton").runtime.driver
     monkeypatch.setattr("torch.cuda.get_device_capability", lambda: capability)
-    monkeypatch.delenv("CC", raising=False)
-    if path is not None:
-        monkeypatch.setenv("PATH", path)
+    monkeypatch.setattr(type(driver), "active", property(lambda _: compile_without_headers()))
     assert reason in hardware.kernel_obstacle(Backbone.resolve(str(tiny_backbone)).shape())
 
 

@@ -26,7 +26,7 @@ def test_each_kernel_equals_its_plain_form(tiny_backbone):
     assert done.returncode == 0, done.stdout
 
 
-def compiled_for_hopper(kernel, arguments, options):
+def compiled_for(capability, kernel, arguments, options):
     from triton.backends.compiler import GPUTarget
     from triton.runtime.jit import mangle_type
 
@@ -35,10 +35,11 @@ def compiled_for_hopper(kernel, arguments, options):
     constants = {p.name: argument for p, argument in given if p.is_constexpr}
     aligned = {(p.num,): [["tt.divisibility", 16]] for p, a in given if torch.is_tensor(a)}
     source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
-    return triton.compile(source, GPUTarget("cuda", 90, 32), options)
+    return triton.compile(source, GPUTarget("cuda", capability, 32), options)
 
 
-def test_the_launches_for_roberta_large_compile_for_hopper(monkeypatch):
+@pytest.mark.parametrize("capability", [89, 90])
+def test_the_launches_for_roberta_large_compile_for_ada_and_hopper(monkeypatch, capability):
     from misinfo_model.engines.kernels.attention import WindowAttention
     from misinfo_model.engines.kernels.norms import FusedNorm
     from misinfo_model.engines.kernels.products import Fp8GeluLinear, Fp8Linear
@@ -46,7 +47,7 @@ def test_the_launches_for_roberta_large_compile_for_hopper(monkeypatch):
     binaries = {}
 
     def compile_instead(kernel, *arguments, grid, warmup, **options):
-        binaries[kernel.__name__] = compiled_for_hopper(kernel, arguments, options)
+        binaries[kernel.__name__] = compiled_for(capability, kernel, arguments, options)
 
     monkeypatch.setattr(triton.JITFunction, "run", compile_instead)
     with torch.device("meta"):
@@ -56,11 +57,13 @@ def test_the_launches_for_roberta_large_compile_for_hopper(monkeypatch):
             FusedNorm(ResidualNorm(1024, 1e-5).half())(x[:, :1024], x[:, :1024], adapter)
         parts = map(torch.empty, (4096, 4096, (1024, 4096), 1024))
         product = Fp8Linear(Smoothed(*parts, True), x.dtype)
-        assert Fp8GeluLinear(product, product)(x).shape == (256, 1024)
+        widen = Fp8GeluLinear(product, product) if capability == 90 else product.rounded
+        assert len(widen(x)) == 256
 
-    assert len(binaries) == 5
+    assert len(binaries) == 4 + (capability == 90)
     for name, binary in binaries.items():
         assert binary.asm["cubin"]
+        assert "ld.global.b8" not in binary.asm["ptx"]  # a byte at a time
         assert binary.metadata.shared <= LEAST_SHARED_MEMORY
         assert ("mma" in binary.asm["ptx"]) == (name not in ("add_norm", "smooth_and_round"))
     assert "satfinite.e4m3" in binaries["smooth_and_round"].asm["ptx"]

@@ -1,7 +1,9 @@
 """The torch engine on a GPU: fused kernels, replayed as one CUDA graph for each batch size."""
 
+import gc
 from itertools import accumulate
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -16,6 +18,9 @@ from misinfo_model.prepared import Floats
 
 SIZES = (*range(16_384, 2_047, -1_024), 1_536, 1_024, 768, 512, 256, 128)
 """Tokens. Largest first, so that the smaller graphs reuse its memory."""
+_POOLED_STREAMS = 32
+"""torch hands out this many of each priority, in turn."""
+_STREAMS: WeakKeyDictionary[Engine, torch.cuda.Stream] = WeakKeyDictionary()
 
 
 class FixedBatch:
@@ -63,6 +68,15 @@ class FixedBatch:
         return torch.cat(network(*inputs), 1)
 
 
+def _spare_stream() -> torch.cuda.Stream:
+    """Graphs captured on one stream share a cuBLAS workspace, which dies with any one of them.
+
+    So an engine has its own stream, or retiring one model would break another.
+    """
+    pool = [torch.cuda.Stream() for _ in range(_POOLED_STREAMS)]
+    return min(pool, key=list(_STREAMS.values()).count)
+
+
 class GraphEngine(Engine):
     """Everything is compiled and captured here, so that no live batch pays for it."""
 
@@ -74,9 +88,9 @@ class GraphEngine(Engine):
         features = sum(branch.features for branch in network.branches)
         memory = torch.cuda.graph_pool_handle()
         self._graphs: list[tuple[FixedBatch, torch.cuda.CUDAGraph, Tensor]] = []
-        # Graphs captured on one stream share a cuBLAS workspace, which dies with any one of them.
-        # So an engine has its own stream, or retiring the old model would break the new one.
-        self._stream, self._copies = torch.cuda.Stream(), torch.cuda.Stream()
+        gc.collect()  # a dead engine's graphs, if freed during a capture, would spoil it
+        self._stream = _STREAMS[self] = _spare_stream()
+        self._copies = torch.cuda.Stream(priority=-1)  # so never one that is being captured
         self._stream.wait_stream(torch.cuda.current_stream())
         for tokens in SIZES:
             with torch.cuda.stream(self._stream):

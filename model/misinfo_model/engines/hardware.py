@@ -1,13 +1,12 @@
 """What this machine's processors can do."""
 
 import logging
-import os
 import re
-import shutil
-from importlib.util import find_spec
+from importlib import import_module
 
 import torch
 
+from misinfo_model.errors import whereabouts
 from misinfo_model.network.backbone import Shape
 
 _log = logging.getLogger(__name__)
@@ -29,15 +28,23 @@ def gpu_has_fp8() -> bool:
     return has_gpu() and torch.cuda.get_device_capability() >= (8, 9)
 
 
+def shape_obstacle(shape: Shape) -> str | None:
+    """Why no processor's kernels can run this backbone, if they cannot."""
+    head = shape.hidden_size / shape.num_attention_heads
+    if shape.hidden_size % 64 or shape.intermediate_size % 64 or head not in (32, 64):
+        return "the kernels need widths that 64 divides, and heads of 32 or 64"
+    return None
+
+
 def kernel_obstacle(shape: Shape) -> str | None:
     """Why the Triton kernels cannot run this backbone on this GPU, if they cannot."""
     if torch.cuda.get_device_capability() < (8, 0):
         return "this GPU is older than Ampere"
-    if shape.hidden_size % 64 or shape.hidden_size / shape.num_attention_heads not in (32, 64):
-        return "the kernels need a width that 64 divides, and heads of 32 or 64"
-    if not (find_spec("triton") and any(map(shutil.which, (os.getenv("CC", "gcc"), "clang")))):
-        return "compiling needs Triton, and gcc or clang"
-    return None
+    try:
+        import_module("triton").runtime.driver.active.get_current_target()  # it builds a C module
+    except Exception as error:
+        return f"compiling needs Triton, gcc or clang, and Python's headers: {whereabouts(error)}"
+    return shape_obstacle(shape)
 
 
 def cpu_has_onednn() -> bool:

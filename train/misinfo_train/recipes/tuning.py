@@ -88,6 +88,7 @@ class Tuner:
         fit.validation_logits[:] = logits
         return fit
 
+    @repeatably()
     def logits(self, fit: Fit, rows: Ints) -> Floats:
         logits = self._head_logits(fit, rows)
         if fit.branch.wording is not None:

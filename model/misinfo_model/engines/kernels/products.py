@@ -28,12 +28,25 @@ class FusedGeluLinear(nn.Module):
 
 
 @triton.jit
-def smooth_and_round(x, gain, shift, out, width: tl.constexpr, span: tl.constexpr):
+def _gelu(y):
+    """Its tanh form."""
+    return y / (1 + tl.exp2(y * (-2.3022082 - 0.1029432 * y * y)))
+
+
+@triton.jit
+def smooth_and_round(
+    x, gain, shift, out, after_gelu: tl.constexpr, width: tl.constexpr, span: tl.constexpr
+):
     """Triton's cast saturates."""
     columns = tl.arange(0, span)
     inside, places = columns < width, tl.program_id(0) * width + columns
-    row = tl.load(x + places, inside) * tl.load(gain + columns, inside)
-    row += tl.load(shift + columns, inside)
+    row = tl.load(x + places, inside).to(tl.float32)
+    if after_gelu:
+        row = _gelu(row)
+    row = row * tl.load(gain + columns, inside) + tl.load(shift + columns, inside)
+    # On Ada the cast first cuts to fp16. Its last bit is set if any below it is, or ties would err.
+    bits = row.to(tl.int32, bitcast=True)
+    row = (bits | (((bits & 0x1FFF) + 0x1FFF) & 0x2000)).to(tl.float32, bitcast=True)
     tl.store(out + places, row.to(out.dtype.element_ty), inside)
 
 
@@ -42,14 +55,14 @@ class Fp8Linear(nn.Module):
         super().__init__()
         self.gain, self.shift, self.bias = smoothed.gain, smoothed.shift, smoothed.bias.to(dtype)
         self.weight, self.step = round_weight(smoothed.weight)
-        self._one = torch.ones_like(self.step)
+        self._one, self._after_gelu = torch.ones_like(self.step), smoothed.after_gelu
 
     def rounded(self, x: Tensor) -> Tensor:
         if x.dtype == FP8:  # by the kernel that made it
             return x
         (tokens, width), out = x.shape, torch.empty_like(x, dtype=FP8)
         span = triton.next_power_of_2(width)
-        smooth_and_round[(tokens,)](x, self.gain, self.shift, out, width, span)
+        smooth_and_round[(tokens,)](x, self.gain, self.shift, out, self._after_gelu, width, span)
         return out
 
     def forward(self, x: Tensor) -> Tensor:
@@ -71,14 +84,16 @@ def multiply_gelu_round(
         y = tl.dot(x.load([row, first]), weight.load([column, first]).T, y)
     columns = column + tl.arange(0, tile)[None, :]
     inside = columns < outputs
-    y = y * tl.load(step) + tl.load(bias + columns, inside)
-    y /= 1 + tl.exp2(y * (-2.3022082 - 0.1029432 * y * y))  # GELU's tanh form
+    y = _gelu(y * tl.load(step) + tl.load(bias + columns, inside))
     y = y * tl.load(gain + columns, inside) + tl.load(shift + columns, inside)
     out.store([row, column], y.to(out.dtype))
 
 
 class Fp8GeluLinear(nn.Module):
-    """Writes its result in FP8, as the product after it reads it."""
+    """Writes its result in FP8, as the product after it reads it.
+
+    For Hopper and later. Before them, Triton loads a descriptor's tiles a byte at a time.
+    """
 
     def __init__(self, own: Fp8Linear, following: Fp8Linear) -> None:
         super().__init__()
