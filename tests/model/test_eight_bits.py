@@ -7,8 +7,8 @@ import torch
 from torch.nn.functional import gelu
 
 from misinfo_model.engines import hardware
+from misinfo_model.engines.cpu_kernels.int8 import Int8Linear
 from misinfo_model.engines.eight_bits.fp8 import EmulatedFp8Linear
-from misinfo_model.engines.eight_bits.int8 import Int8Linear
 from misinfo_model.engines.eight_bits.smoothing import measure_scales, replace_products
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.network.encoder import Encoder

@@ -19,10 +19,9 @@ from misinfo_model.cache import cache_folder
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.engines.engine import EngineSpec
 from misinfo_model.engines.packing import Pack, split_by_budget
-from misinfo_model.engines.prepacked import prepack
-from misinfo_model.engines.selection import DTYPES, choose
+from misinfo_model.engines.selection import DTYPES, choose, speed_up
 from misinfo_model.errors import MisinfoError
-from misinfo_model.network.attention import GroupedAttention
+from misinfo_model.network.attention import Attention
 from misinfo_model.network.backbone import WEIGHTS, Backbone
 from misinfo_model.network.design import Design
 from misinfo_model.network.encoder import Encoder
@@ -133,7 +132,7 @@ def _encode(
         found = np.memmap(path, dtype, "r+", shape=shape)
         if done[0] < len(windows.ids):
             encoder = Encoder.load(backbone, max(layers), spec.device, DTYPES[spec.precision])
-            prepack(encoder)
+            attention = speed_up(spec, encoder)
             bar = progress.add_task(
                 f"encoding {len(windows.sizes):,} texts", total=len(windows.ids)
             )
@@ -142,15 +141,14 @@ def _encode(
                 reached += int(windows.sizes[texts].sum())
                 if reached > done[0]:
                     pack = Pack.of(windows[texts])
-                    store(found, texts, pack, _states(encoder, pack))
+                    store(found, texts, pack, _states(encoder, pack, attention(pack.lengths)))
                     found.flush()  # a power cut must not leave the count ahead of the states
                     done[0] = reached
                 progress.update(bar, completed=reached)
     return np.asarray(found)
 
 
-def _states(encoder: Encoder, pack: Pack) -> list[Tensor]:
-    attend = GroupedAttention.over(pack.lengths)
+def _states(encoder: Encoder, pack: Pack, attend: Attention) -> list[Tensor]:
     inputs = (torch.from_numpy(a).to(encoder.words.device) for a in (pack.ids, pack.positions))
     states = [encoder.embed(*inputs)]
     for layer in encoder.layers:

@@ -18,7 +18,7 @@ from misinfo_model.engines.eight_bits.smoothing import measure_scales
 from misinfo_model.engines.engine import EngineSpec
 from misinfo_model.engines.fidelity import EightBits, Fidelity
 from misinfo_model.engines.prepacked import prepack
-from misinfo_model.engines.selection import choose
+from misinfo_model.engines.selection import check_backbone, choose
 from misinfo_model.errors import InputError, MisinfoError
 from misinfo_model.folder.model import Model
 from misinfo_model.network.encoder import Encoder
@@ -52,6 +52,8 @@ class Decisions:
 def gated(model: Model, precisions: Sequence[EightBits], texts: Sequence[str]) -> Model:
     """The model with its scales and its records, if it passes in every precision."""
     specs = [_spec(precision) for precision in precisions]
+    for spec in specs:
+        check_backbone(spec, model.backbone.shape())
     texts = _usable(model, texts)
     scaling, checked = texts[:FOR_SCALES], texts[FOR_SCALES:]
     spec = choose(EngineChoice.TORCH, PrecisionChoice.FP32)

@@ -7,12 +7,17 @@ import torch
 
 from misinfo_model.engines import hardware
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
+from misinfo_model.engines.cpu_kernels.attention import WindowAttention
+from misinfo_model.engines.cpu_kernels.fusing import fuse
 from misinfo_model.engines.eager import EagerEngine
 from misinfo_model.engines.eight_bits.fp8 import EmulatedFp8Linear
 from misinfo_model.engines.eight_bits.smoothing import replace_products
 from misinfo_model.engines.engine import Engine, EngineSpec
 from misinfo_model.engines.prepacked import prepack
 from misinfo_model.errors import InputError
+from misinfo_model.network.attention import AttentionOver, GroupedAttention
+from misinfo_model.network.backbone import Shape
+from misinfo_model.network.encoder import Encoder
 from misinfo_model.network.fused import Network
 
 _log = logging.getLogger(__name__)
@@ -81,14 +86,23 @@ def start(
         if spec.precision == "fp8":
             raise InputError(f"fp8 cannot run here ({reason}): leave out --precision")
         _log.warning("running without fused kernels or CUDA graphs, and so slowly: %s", reason)
-    if spec.precision == "int8":
-        from misinfo_model.engines.eight_bits.int8 import Int8Linear  # it needs numba
+    return EagerEngine(spec, network, speed_up(spec, network.encoder, scales))
 
+
+def check_backbone(spec: EngineSpec, shape: Shape) -> None:
+    if spec.precision == "int8" and (reason := hardware.shape_obstacle(shape)):
+        raise InputError(f"int8 cannot run this backbone ({reason}): leave out --precision")
+
+
+def speed_up(spec: EngineSpec, encoder: Encoder, scales: bytes | None = None) -> AttentionOver:
+    """Readies an encoder for plain calls, in place, and gives the attention that suits it."""
+    check_backbone(spec, encoder.shape)
+    if spec.precision in ("bf16", "int8") and not hardware.shape_obstacle(encoder.shape):
+        fuse(encoder, scales if spec.precision == "int8" else None)
+        return WindowAttention.over
+    if spec.precision == "fp8":
         assert scales
-        replace_products(network.encoder, scales, Int8Linear)
-    elif spec.precision == "fp8":
-        assert scales
-        replace_products(network.encoder, scales, EmulatedFp8Linear)
+        replace_products(encoder, scales, EmulatedFp8Linear)
     else:
-        prepack(network.encoder)
-    return EagerEngine(spec, network)
+        prepack(encoder)
+    return GroupedAttention.over

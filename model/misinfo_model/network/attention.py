@@ -16,6 +16,8 @@ from torch.nn.functional import scaled_dot_product_attention
 from misinfo_model.text.windows import Ints
 
 Attention = Callable[[Tensor], Tensor]
+AttentionOver = Callable[[Ints], Attention]
+"""From the lengths of a pack's windows."""
 FOR_ANY_SHAPE = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 """Not cuDNN's, which makes a plan for each new shape."""
 
