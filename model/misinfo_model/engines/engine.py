@@ -34,9 +34,10 @@ class EngineSpec:
     @property
     def pack_tokens(self) -> int:
         """The most in one pass through the network."""
-        if self.precision == "int8":  # past this, its temporaries are paged in anew at every layer
-            return min(2_048, 768 * torch.get_num_threads())
-        return 16_384 if self.device == "cuda" else 2_048
+        if self.device == "cuda":
+            return 16_384
+        # ONNX Runtime's products slow down once their rows outgrow the cores' caches.
+        return min(2_048, 512 * torch.get_num_threads()) if self.name == "onnx" else 2_048
 
     def memory_bytes(self) -> int | None:
         """Memory in use on the GPU, by any process."""
