@@ -87,10 +87,28 @@ def test_a_row_of_zeros_is_rounded_to_zeros():
     assert (levels == 128).all() and steps.isfinite().all()
 
 
+@pytest.mark.parametrize("fault", [torch.nan, torch.inf, -torch.inf])
+@pytest.mark.parametrize("after_gelu", [False, True])
+def test_rounding_hides_no_fault_and_spreads_none(fault, after_gelu):
+    x = torch.randn(4, 192)
+    x[[0, 1, 2], [0, 100, 191]] = fault
+    _, steps = round_to_levels(x, after_gelu, torch.ones(192), torch.zeros(192))
+    assert steps.isfinite().tolist() == [False, False, False, True]
+
+
 def test_two_models_run_at_once_as_in_a_reload():
     attend, inputs = WindowAttention.over(np.full(8, 50)), torch.randn(20, 400, 3, 2, 64)
     with ThreadPoolExecutor(2) as pool:
         assert all(map(torch.equal, pool.map(attend, inputs), map(attend, inputs)))
+
+
+def test_bf16_takes_the_kernels_once_however_many_networks_share_the_encoder():
+    encoder, spec = Encoder(Shape("bert", 10, 64, 128, 2, 1), 1), EngineSpec("torch", "cpu", "bf16")
+    assert speed_up(spec, encoder) == WindowAttention.over
+    parts = list(encoder.modules())
+    assert isinstance(encoder.layers[0].output_norm, FusedNorm)
+    speed_up(spec, encoder)
+    assert list(encoder.modules()) == parts
 
 
 def test_a_backbone_that_the_kernels_cannot_take_runs_plainly_in_bf16_and_not_in_int8():

@@ -104,7 +104,7 @@ class WindowAttention:
     def __call__(self, qkv: Tensor) -> Tensor:
         (tokens, _, heads, width), rows = qkv.shape, self.longest + _ROWS
         shapes = ((3, rows, width), (width, LANES), (rows, LANES))
-        scratch = (torch.zeros(torch.get_num_threads(), *shape) for shape in shapes)
+        scratch = (np.zeros((torch.get_num_threads(), *shape), np.float32) for shape in shapes)
         out = qkv.new_empty(tokens, heads, width)
         _attend_windows(qkv, self.offsets, *scratch, out)
         return out

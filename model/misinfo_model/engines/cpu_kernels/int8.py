@@ -16,6 +16,7 @@ from misinfo_model.engines.cpu_kernels.lanes import (
     largest,
     load,
     store,
+    total,
 )
 from misinfo_model.engines.cpu_kernels.launch import launcher, share
 from misinfo_model.engines.eight_bits.smoothing import Smoothed
@@ -52,14 +53,16 @@ def round_rows(
     """Smooths each row, mixes its blocks, and rounds it to a step of its own."""
     tokens, width = x.shape
     for row in share(thread, threads, tokens):
-        reach = filled(1e-20)  # for a row of zeros
+        reach = sums = filled(1e-20)  # for a row of zeros
         for column in range(0, width, _BLOCK):
             left = _smoothed(x, row, column, after_gelu, gain, shift)
             right = _smoothed(x, row, column + LANES, after_gelu, gain, shift)
             store(scratch, (thread, column), left + right)
             store(scratch, (thread, column + LANES), left - right)
             reach = larger(reach, larger(left, 0 - left) + larger(right, 0 - right))
-        steps[row] = step = largest(reach) / _TOP
+            sums += left + right
+        # A level cannot be NaN, so the step carries one on to where it is noticed.
+        steps[row] = step = largest(reach) / _TOP + 0 * total(sums)
         for column in range(0, width, LANES):
             level = load(scratch, (thread, column)) * (1 / step)
             store(rounded, (row, column), level + (_ZERO + 0.5))
@@ -80,7 +83,8 @@ def round_to_levels(
 ) -> tuple[Tensor, Tensor]:
     """Levels about `_ZERO`, and each row's step."""
     scratch = np.empty((torch.get_num_threads(), x.shape[1]), np.float32)
-    rounded, steps = torch.empty_like(x, dtype=torch.uint8), torch.empty(len(x))
+    rounded = torch.empty_like(x, dtype=torch.uint8)
+    steps = torch.empty(len(x), dtype=torch.float32)
     _round_rows(x, after_gelu, gain, shift, scratch, rounded, steps)
     return rounded, steps
 
