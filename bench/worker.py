@@ -1,6 +1,7 @@
 """The whole worker, from broker to broker, beside one that the manuals would lead one to write.
 
     python -m bench.worker DATA --model DIR [--seconds N] [--embedded] [--workers N] [--alone]
+        [--precision P]
 
 Every post gets a verdict, and the cache of repeats is off. Without Java it takes the embedded
 broker. On a GPU it exits with 1 if the worker misses a target.
@@ -61,9 +62,10 @@ def baselines(folder, engine):
     yield f"the same in {dtype}, in batches of {batch}", tuned
 
 
-def start_ours(stack, broker, topic, folder, count):
+def start_ours(stack, broker, topic, folder, count, precision):
     """Their pids, once they have shared out the partitions."""
-    workers = [stack.enter_context(worker_on(broker, topic, folder)) for _ in range(count)]
+    start = partial(worker_on, broker, topic, folder, "--precision", precision)
+    workers = [stack.enter_context(start()) for _ in range(count)]
 
     def shared_out():
         held = [worker.wait_ready(900).partitions for worker in workers]
@@ -91,6 +93,7 @@ def arguments():
         "--workers", type=int, choices=(1, 2, PARTITIONS), default=1, help="ours, on one device"
     )
     parser.add_argument("--alone", action="store_true", help="leave out the baselines")
+    parser.add_argument("--precision", default="auto", help="ours")
     return parser.parse_args()
 
 
@@ -98,7 +101,7 @@ def main():
     given = arguments()
     texts, seconds = read_texts(given.data).texts, given.seconds
     random.Random(0).shuffle(texts)  # so that a short run and a long one get the same mix
-    model = Classifier.load(given.model, cache=0, audit=0.01)
+    model = Classifier.load(given.model, precision=given.precision, cache=0, audit=0.01)
     engine, cascaded = engine_rate(model, texts, seconds), model.tasks[0].cascaded
     read = model.prepare(texts).tokens.sum() / model.prepare(texts, skip=False).tokens.sum()
     sides, rates = {}, {}
@@ -112,7 +115,9 @@ def main():
             rates[name] = traffic.throughput(pids, seconds).rate
             print(f"{name}: {rates[name]:,.0f} posts/s", file=sys.stderr)
 
-        start = partial(start_ours, folder=given.model, count=given.workers)
+        start = partial(
+            start_ours, folder=given.model, count=given.workers, precision=given.precision
+        )
         measure(OURS, "ours", start)
         others = () if given.alone else baselines(given.model, model.engine)
         for number, (name, options) in enumerate(others):

@@ -4,6 +4,8 @@ Triton chooses its interpreter when it is imported, so test_kernels.py runs this
 """
 
 import os
+from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,8 +15,9 @@ from triton.runtime import interpreter
 
 from misinfo_model.engines.eager import EagerEngine
 from misinfo_model.engines.eight_bits.fp8 import EmulatedFp8Linear
-from misinfo_model.engines.eight_bits.smoothing import Smoothed
+from misinfo_model.engines.eight_bits.smoothing import Smoothed, measure_scales, replace_products
 from misinfo_model.engines.graphs import FixedBatch
+from misinfo_model.engines.kernels import rounding
 from misinfo_model.engines.kernels.attention import WindowAttention
 from misinfo_model.engines.kernels.fusing import fuse
 from misinfo_model.engines.kernels.norms import FusedNorm
@@ -68,10 +71,14 @@ def test_the_residual_the_adapter_and_both_norms(width, adapted):
     assert error(found, expected) < 3e-3
 
 
-@pytest.fixture
-def _fp8_cast_as_on_the_gpu(monkeypatch, hopper):
+@pytest.fixture(params=[(8, 9), (9, 0)], ids=["ada", "hopper"])
+def hopper(monkeypatch, request):
     """The interpreter's own cast drops the carry into the exponent, and makes 1.0 of 1.99."""
-    own = interpreter._convert_float
+    if DEVICE == "cuda" and torch.cuda.get_device_capability() < request.param:
+        pytest.skip("this GPU is older")
+    if DEVICE == "cpu":
+        monkeypatch.setattr("torch.cuda.get_device_capability", lambda: request.param)
+    own, hopper = interpreter._convert_float, request.param >= (9, 0)
 
     def convert(values, source, target, rounding):
         if target != tl.float8e4nv:
@@ -80,21 +87,24 @@ def _fp8_cast_as_on_the_gpu(monkeypatch, hopper):
             values = (values.view(np.int32) & ~0x1FFF).view(np.float32)
         return torch.tensor(values).to(torch.float8_e4m3fn).view(torch.uint8).numpy()
 
+    def tanh(_, inputs):
+        return tl.tensor(
+            interpreter.TensorHandle(np.tanh(inputs.handle.data), tl.float32), inputs.type
+        )
+
     monkeypatch.setattr(interpreter, "_convert_float", convert)
+    if DEVICE == "cpu":  # it has no assembly, of which tanh is the only piece
+        monkeypatch.setattr(
+            tl, "inline_asm_elementwise", lambda code, _, given, *__: tanh(code, *given)
+        )
+    return hopper
 
 
-@pytest.mark.usefixtures("_fp8_cast_as_on_the_gpu")
-@pytest.mark.skipif(
-    DEVICE == "cuda" and torch.cuda.get_device_capability() < (8, 9), reason="this GPU has no FP8"
-)
-@pytest.mark.parametrize("hopper", [False, True])
 def test_fp8_products_round_as_the_gates_emulation_does(hopper):
-    if hopper and DEVICE == "cuda" and torch.cuda.get_device_capability() < (9, 0):
-        pytest.skip("this GPU is older than Hopper")
-
     def smoothed(inputs, outputs, after_gelu):
         weight = torch.randn(outputs, inputs) / inputs**0.5
-        parts = torch.rand(inputs) + 0.5, torch.randn(inputs) / 9, weight, torch.randn(outputs)
+        scales = (torch.rand(inputs) + 0.5).half(), (torch.randn(inputs) / 9).half()
+        parts = *(each.float() for each in scales), weight, torch.randn(outputs)
         on_device = Smoothed(*(part.to(DEVICE) for part in parts), after_gelu)
         emulated = EmulatedFp8Linear(Smoothed(*parts, after_gelu), torch.float32)
         return emulated, Fp8Linear(on_device, torch.float16)
@@ -108,6 +118,28 @@ def test_fp8_products_round_as_the_gates_emulation_does(hopper):
     found, expected = down(widen(x.to(DEVICE))).cpu(), plain_down(wide)
     assert error(found, expected) < 0.03  # a value on a boundary may round either way
     assert ((found - expected).norm(dim=1) / expected.norm(dim=1)).median() < 0.008
+
+
+def test_in_fp8_each_kernel_rounds_for_the_product_that_reads_it(hopper, monkeypatch):
+    def layers(encoder, x, attend):
+        adapters = adapter.to(x), None, None
+        for layer, own in zip(encoder.layers, adapters, strict=True):
+            x = layer(x, attend, own)
+        return x
+
+    load = partial(Encoder.load, Backbone.resolve(os.environ["BACKBONE"]), 3)
+    plain, fused, adapter = load("cpu", torch.float32), load(DEVICE, torch.float16), Adapter(64)
+    x, lengths = torch.randn(48, 64).half(), np.array([15, 33])
+    run_plain = partial(layers, plain, x.float(), GroupedAttention.over(lengths))
+    scales = measure_scales(plain, run_plain)
+    replace_products(plain, scales, EmulatedFp8Linear)
+    expected, kernel = run_plain(), rounding.smooth_and_round
+    monkeypatch.setattr(kernel, "run", apart := Mock(wraps=kernel.run))
+    fuse(fused, scales)
+    offsets = torch.tensor([0, 15, 48], dtype=torch.int32, device=DEVICE)
+    assert error(layers(fused, x.to(DEVICE), WindowAttention(offsets)), expected) < 0.08
+    with_gelu = torch.cuda.get_device_capability() < (9, 0)
+    assert apart.call_count == 1 + 3 * with_gelu  # the embeddings
 
 
 def test_the_fused_network_padded_to_a_fixed_size_scores_as_the_plain_one():

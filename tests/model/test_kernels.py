@@ -32,7 +32,7 @@ def compiled_for(capability, kernel, arguments, options):
 
     given = list(zip(kernel.params, arguments, strict=True))
     signature = {p.name: "constexpr" if p.is_constexpr else mangle_type(a) for p, a in given}
-    constants = {p.name: argument for p, argument in given if p.is_constexpr}
+    constants = {p.name: argument for p, argument in given if signature[p.name] == "constexpr"}
     aligned = {(p.num,): [["tt.divisibility", 16]] for p, a in given if torch.is_tensor(a)}
     source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
     return triton.compile(source, GPUTarget("cuda", capability, 32), options)
@@ -52,12 +52,14 @@ def test_the_launches_for_roberta_large_compile_for_ada_and_hopper(monkeypatch, 
     monkeypatch.setattr(triton.JITFunction, "run", compile_instead)
     with torch.device("meta"):
         x = torch.empty(256, 4096, dtype=torch.float16)
-        WindowAttention(torch.empty(9, dtype=torch.int32))(x[:, :3072].unflatten(1, (3, 16, 64)))
-        for adapter in (None, Adapter(1024).half()):
-            FusedNorm(ResidualNorm(1024, 1e-5).half())(x[:, :1024], x[:, :1024], adapter)
         parts = map(torch.empty, (4096, 4096, (1024, 4096), 1024))
         product = Fp8Linear(Smoothed(*parts, True), x.dtype)
-        widen = Fp8GeluLinear(product, product) if capability == 90 else product.rounded
+        attend = WindowAttention(torch.empty(9, dtype=torch.int32))
+        attend(x[:, :3072].unflatten(1, (3, 16, 64)), product.rounding.scales)
+        norm = FusedNorm(ResidualNorm(1024, 1e-5).half(), product.rounding)
+        for adapter in (None, Adapter(1024).half()):
+            norm(x[:, :1024], x[:, :1024], adapter)
+        widen = Fp8GeluLinear(product, product) if capability == 90 else product.rounding
         assert len(widen(x)) == 256
 
     assert len(binaries) == 4 + (capability == 90)

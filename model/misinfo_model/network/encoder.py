@@ -50,14 +50,23 @@ class ResidualNorm(nn.Module):
         return layer_norm(x, self.weight.shape, self.weight, self.bias, self.eps)
 
 
+class SelfAttention(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.split = (3, heads, width // heads)
+
+    def forward(self, qkv: Tensor, attend: Attention) -> Tensor:
+        return attend(qkv.view(-1, *self.split)).flatten(1)  # [tokens, width]
+
+
 class Layer(nn.Module):
     """Each part is one step that an engine may replace with a faster equal."""
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         width = shape.hidden_size
-        self.split = (3, shape.num_attention_heads, width // shape.num_attention_heads)
         self.qkv = nn.Linear(width, 3 * width)
+        self.attention = SelfAttention(width, shape.num_attention_heads)
         self.mix = nn.Linear(width, width)
         self.attention_norm = ResidualNorm(width, shape.layer_norm_eps)
         self.up = GeluLinear(width, shape.intermediate_size)
@@ -65,8 +74,7 @@ class Layer(nn.Module):
         self.output_norm = ResidualNorm(width, shape.layer_norm_eps)
 
     def forward(self, x: Tensor, attend: Attention, adapter: Adapter | None) -> Tensor:
-        attended = attend(self.qkv(x).view(-1, *self.split)).flatten(1)  # [tokens, width]
-        x = self.attention_norm(x, self.mix(attended))
+        x = self.attention_norm(x, self.mix(self.attention(self.qkv(x), attend)))
         output: Tensor = self.output_norm(x, self.down(self.up(x)), adapter)
         return output
 

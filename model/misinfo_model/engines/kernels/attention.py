@@ -8,7 +8,11 @@ from math import e, log2
 
 import triton
 import triton.language as tl
-from torch import Tensor
+from torch import Tensor, nn
+
+from misinfo_model.engines.eight_bits.fp8 import FP8
+from misinfo_model.engines.kernels.rounding import Rounding, store_rounded
+from misinfo_model.network.encoder import SelfAttention
 
 _QUERIES, _KEYS = 64, 32
 """Tokens in a tile. Most posts fit one tile of queries, and waste little of their last of keys."""
@@ -19,6 +23,7 @@ def attend_windows(
     qkv,
     offsets,
     out,
+    scales,  # or None, for 16 bits
     scale: tl.constexpr,
     width: tl.constexpr,
     head: tl.constexpr,
@@ -46,7 +51,11 @@ def attend_windows(
             total = total * kept + tl.sum(weights, 1, keep_dims=True)
             mixed = tl.dot(weights.to(v.dtype), v, mixed * kept)
             highest = raised
-        tl.store(out + asking * width + columns, (mixed / total).to(q.dtype), asking < end)
+        result, places = mixed * (1 / total), asking * width + columns
+        if scales is None:
+            tl.store(out + places, result.to(q.dtype), asking < end)
+        else:
+            store_rounded(result, scales, out, places, columns, asking < end, width)
 
 
 @dataclass(frozen=True)
@@ -55,12 +64,23 @@ class WindowAttention:
 
     offsets: Tensor  # [windows + 1] int32
 
-    def __call__(self, qkv: Tensor) -> Tensor:
+    def __call__(self, qkv: Tensor, scales: Tensor | None = None) -> Tensor:
         tokens, _, heads, head = qkv.shape
-        out = qkv.new_empty(tokens, heads, head)
+        out = qkv.new_empty(tokens, heads, head, dtype=qkv.dtype if scales is None else FP8)
         scale, grid = log2(e) / head**0.5, ((len(self.offsets) - 1) * heads,)
         attend_windows[grid](
-            qkv.contiguous(), self.offsets, out, scale, heads * head, head, _QUERIES, _KEYS,
-            num_stages=2,
+            qkv.contiguous(), self.offsets, out, scales, scale, heads * head, head,
+            _QUERIES, _KEYS, num_stages=2,
         )  # fmt: skip
         return out
+
+
+class RoundedAttention(nn.Module):
+    """Writes its result in FP8, as the product after it reads it."""
+
+    def __init__(self, attention: SelfAttention, rounding: Rounding) -> None:
+        super().__init__()
+        self._split, self._scales = attention.split, rounding.scales
+
+    def forward(self, qkv: Tensor, attend: WindowAttention) -> Tensor:
+        return attend(qkv.view(-1, *self._split), self._scales).flatten(1)

@@ -8,6 +8,7 @@ import triton
 import triton.language as tl
 from torch import Tensor, nn
 
+from misinfo_model.engines.kernels.rounding import Rounding, store_rounded
 from misinfo_model.network.encoder import Adapter, ResidualNorm
 
 _ROWS, _COLUMNS = 32, 64
@@ -17,8 +18,9 @@ _LEAST_DOT = 16
 
 @triton.jit
 def add_norm(
-    x, change, gain, bias, out, eps: tl.constexpr, width: tl.constexpr, span: tl.constexpr
-):
+    x, change, gain, bias, out, scales, rounded, eps: tl.constexpr, width: tl.constexpr,
+    span: tl.constexpr,
+):  # fmt: skip
     columns = tl.arange(0, span)
     inside, places = columns < width, tl.program_id(0) * width + columns
     total = tl.load(x + places, inside, 0.0).to(tl.float32) + tl.load(change + places, inside, 0.0)
@@ -26,6 +28,8 @@ def add_norm(
     normal = centred * tl.rsqrt(tl.sum(centred * centred) / width + eps)
     result = normal * tl.load(gain + columns, inside) + tl.load(bias + columns, inside)
     tl.store(out + places, result.to(out.dtype.element_ty), inside)
+    if rounded is not None:
+        store_rounded(result, scales, rounded, places, columns, inside, width)
 
 
 @triton.jit
@@ -58,6 +62,8 @@ def add_adapt_norm(
     up,  # [width, narrow]
     up_bias,
     out,
+    scales,
+    rounded,
     tokens,
     eps: tl.constexpr,
     width: tl.constexpr,
@@ -102,23 +108,29 @@ def add_adapt_norm(
         total += _adapters_change(hidden, up, up_bias, columns, units, narrow)
         result = (total - mean) * scale * tl.load(gain + columns) + tl.load(bias + columns)
         tl.store(out + rows * width + columns, result.to(out.dtype.element_ty), real)
+        if rounded is not None:
+            store_rounded(result, scales, rounded, rows * width + columns, columns, real, width)
 
 
 class FusedNorm(nn.Module):
-    def __init__(self, norm: ResidualNorm) -> None:
+    def __init__(self, norm: ResidualNorm, rounding: Rounding | None = None) -> None:
+        """`rounding` is that of the product that reads its result."""
         super().__init__()
+        self._rounding = rounding
         self.weight, self.bias, self.eps = norm.weight, norm.bias, norm.eps
 
     def forward(self, x: Tensor, change: Tensor, adapter: Adapter | None = None) -> Tensor:
         (tokens, width), out = x.shape, torch.empty_like(x)
         inputs = (x, change, self.weight, self.bias)
+        rounding = self._rounding
+        outputs = (out, rounding.scales, rounding.twin_of(out)) if rounding else (out, None, None)
         if adapter is None:
-            add_norm[(tokens,)](*inputs, out, self.eps, width, triton.next_power_of_2(width))
+            add_norm[(tokens,)](*inputs, *outputs, self.eps, width, triton.next_power_of_2(width))
             return out
         narrow = adapter.down.out_features
         span = max(triton.next_power_of_2(narrow), _LEAST_DOT)
         add_adapt_norm[(triton.cdiv(tokens, _ROWS),)](
             *inputs, adapter.down.weight, adapter.down.bias, adapter.up.weight, adapter.up.bias,
-            out, tokens, self.eps, width, narrow, span, _ROWS, _COLUMNS,
+            *outputs, tokens, self.eps, width, narrow, span, _ROWS, _COLUMNS,
         )  # fmt: skip
         return out
