@@ -1,6 +1,6 @@
 # docker build -f deploy/Dockerfile --target cpu -t misinfo:cpu .      (or cuda)
 
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-bookworm AS base
 ENV PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore
 RUN useradd --uid 10001 --user-group --home-dir /cache --no-create-home misinfo \
  && install -d -o misinfo -g misinfo /cache /models
@@ -17,18 +17,22 @@ EXPOSE 9464
 ENTRYPOINT ["misinfo-stream"]
 CMD ["run"]
 
-FROM python:3.11-slim-bookworm AS build
+# Not slim: eldc has no wheel for this Python, so it is compiled here.
+FROM python:3.14-bookworm AS build
 WORKDIR /source
+COPY constraints.txt .
+RUN pip wheel -c constraints.txt --no-deps --wheel-dir /compiled eldc
 COPY . .
 RUN pip wheel --no-deps --wheel-dir /wheel . \
  && python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" > requirements.txt
 
-# The dependencies' layer is built again only when one of these two files changes.
+# The dependencies' layer is built again only when one of these files changes.
 FROM base AS pinned
-COPY --from=build /source/requirements.txt /source/constraints.txt /opt/
+COPY --from=build /source/requirements.txt /source/constraints.txt /compiled/*.whl /opt/
+RUN pip install --no-deps /opt/*.whl
 
 FROM pinned AS cuda
-# torch.compile builds its kernels' launchers when the worker starts. CUDA comes with torch.
+# Triton builds its kernels' launchers when the worker starts. CUDA comes with torch.
 RUN apt-get update \
  && apt-get install -y --no-install-recommends gcc g++ libc6-dev \
  && rm -rf /var/lib/apt/lists/*

@@ -10,7 +10,7 @@ x-misinfo: &misinfo
 
 services:
   kafka:
-    image: apache/kafka:4.1.2
+    image: apache/kafka:4.4.0
     ports: ["127.0.0.1:9092:9092"]
     environment:
       KAFKA_NODE_ID: 1
@@ -61,7 +61,7 @@ services:
 
   # Publishes the example's posts over and over, five a second.
   posts:
-    image: apache/kafka:4.1.2
+    image: apache/kafka:4.4.0
     init: true
     entrypoint: [bash, -c]
     command:

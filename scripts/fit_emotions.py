@@ -44,7 +44,7 @@ def main() -> None:
     rated = sources.valences()
     lines = []
     for feature, shown in sorted(labels.items()):
-        model = LogisticRegression(l1_ratio=1, C=0.5, solver="liblinear", random_state=0)
+        model = LogisticRegression(l1_ratio=1, alpha=2, solver="liblinear", random_state=0)
         weights = model.fit(presence, shown).coef_[0]
         lines += [
             f"{feature}\t{word}\t{min(1, weight / FULL_STRENGTH):.2f}\n"

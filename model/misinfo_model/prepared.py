@@ -50,10 +50,10 @@ class Prepared:
     def concat(cls, parts: Sequence[Self]) -> Self:
         def join(*fields: Any) -> Any:
             if isinstance(fields[0], tuple):
-                return tuple(map(join, *fields))
+                return tuple(map(join, *fields, strict=True))
             return (Windows.concat if isinstance(fields[0], Windows) else np.concatenate)(fields)
 
-        return cls(*map(join, *(vars(part).values() for part in parts)))
+        return cls(*map(join, *(vars(part).values() for part in parts), strict=True))
 
 
 @dataclass(frozen=True)

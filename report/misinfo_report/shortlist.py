@@ -1,9 +1,6 @@
 """The few posts that are kept out of any number."""
 
 import heapq
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 SHOWN = 10
 """Posts in each of a report's lists."""
@@ -14,7 +11,7 @@ def shortened(text: str) -> str:
     return text if len(text) <= _SHOWN_CHARS else f"{text[:_SHOWN_CHARS]}…"
 
 
-class Shortlist(Generic[T]):
+class Shortlist[T]:
     """Keeps the `size` items of highest rank; among equals, the earliest."""
 
     def __init__(self, size: int) -> None:

@@ -36,7 +36,7 @@ def marked(text: str, reasons: Reasons | None) -> Text:
 
 
 def explanation(
-    text: str, task: Task, judgement: Judgement, effects: "Sequence[Effect]"
+    text: str, task: Task, judgement: Judgement, effects: Sequence[Effect]
 ) -> Iterator[RenderableType]:
     name = task.name
     if name not in judgement.scores:
@@ -84,7 +84,7 @@ def _shares(text: str, reasons: Reasons) -> Table:
     return table
 
 
-def _sentences(text: str, effects: "Sequence[Effect]", heading: str) -> Table:
+def _sentences(text: str, effects: Sequence[Effect], heading: str) -> Table:
     table = Table(box=None, pad_edge=False, header_style="dim")
     table.add_column(heading, justify="right", no_wrap=True)
     table.add_column("odds", justify="right", no_wrap=True)

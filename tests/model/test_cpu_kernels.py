@@ -99,7 +99,7 @@ def test_rounding_hides_no_fault_and_spreads_none(fault, after_gelu):
 def test_two_models_run_at_once_as_in_a_reload():
     attend, inputs = WindowAttention.over(np.full(8, 50)), torch.randn(20, 400, 3, 2, 64)
     with ThreadPoolExecutor(2) as pool:
-        assert all(map(torch.equal, pool.map(attend, inputs), map(attend, inputs)))
+        assert all(map(torch.equal, pool.map(attend, inputs), map(attend, inputs), strict=True))
 
 
 def test_bf16_takes_the_kernels_once_however_many_networks_share_the_encoder():

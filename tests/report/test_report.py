@@ -54,7 +54,7 @@ def test_the_curve_and_the_brier_score_equal_scikit_learns(tmp_path, is_weighted
 
 
 def test_calibration_equals_scikit_learns(report):
-    shares, means = calibration_curve(STREAM.is_fake, STREAM.scores, n_bins=10)
+    shares, means = calibration_curve(STREAM.is_fake, STREAM.scores, n_bins=10, strategy="uniform")
     bins = report.models[0].calibration.bins
     np.testing.assert_allclose([b.positive_share.value for b in bins], shares)
     np.testing.assert_allclose([b.mean_score for b in bins], means)

@@ -27,7 +27,7 @@ def judged(audit, worker, *texts):
     """Their verdicts. They are too few to be a load."""
     before = worker.metric("misinfo_records_total")
     names = [f"p-{before}-{number}" for number in range(len(texts))]
-    audit.publish(list(map(post, names, texts)))
+    audit.publish(list(map(post, names, texts, strict=True)))
     worker.wait_records(before + len(texts))
     verdicts = {each.key().decode(): each.value() for each in audit.messages("scored")}
     return [json.loads(verdicts[name]) for name in names]

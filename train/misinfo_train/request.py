@@ -60,7 +60,7 @@ class Request:
     def is_example(self) -> bool:
         return any(file.is_file() and file.samefile(EXAMPLE_FILE) for file in self.files)
 
-    def resolve_backbone(self) -> "Backbone":
+    def resolve_backbone(self) -> Backbone:
         from misinfo_model.network.backbone import Backbone
 
         if self.revision:

@@ -27,7 +27,7 @@ class Citer:
         self._table, self._columns = table, np.array(columns, np.int64)
         self._names = [feature.name for feature in table.features]
         scales = map(Scale, table.arrays.column_scales.tolist())
-        self._descriptions = list(map(phrases.description, table.features, scales))
+        self._descriptions = list(map(phrases.description, table.features, scales, strict=True))
         self._summary = lru_cache(4096)(self._summarise)
 
     def cite(self, texts: NDArray[np.object_], effects: Floats, settled: Mask) -> list[Reasons]:

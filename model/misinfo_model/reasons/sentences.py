@@ -50,5 +50,5 @@ def sentence_effects(classifier: Classifier, text: str) -> dict[str, list[Effect
         scores = found[:, positive].sum(1)
         odds = scores / found[:, ~positive].sum(1)
         changes, factors = (scores[0] - scores[1:]).tolist(), (odds[0] / odds[1:]).tolist()
-        effects[task.name] = list(map(Effect, spans, changes, factors))
+        effects[task.name] = list(map(Effect, spans, changes, factors, strict=True))
     return effects

@@ -3,16 +3,14 @@
 import heapq
 import random
 from collections.abc import Iterable
-from typing import NamedTuple, TypeVar
-
-T = TypeVar("T")
+from typing import NamedTuple
 
 
 class Sample(NamedTuple):
     size: int
     seed: int
 
-    def of(self, items: Iterable[T]) -> list[T]:
+    def of[T](self, items: Iterable[T]) -> list[T]:
         """In the order in which they came."""
         draw = random.Random(self.seed).random
         kept = heapq.nsmallest(self.size, enumerate(items), key=lambda _: draw())

@@ -29,7 +29,7 @@ class UnreadableRecord(Exception):
     def __str__(self) -> str:
         return self.reason
 
-    def at(self, line: int) -> "UnreadableLine":
+    def at(self, line: int) -> UnreadableLine:
         return UnreadableLine(line, self.kind, self.reason)
 
 

@@ -93,7 +93,7 @@ def read_archive(path: Path) -> Iterator[Archived]:
                 latest, count = following, count + 1
             if msgspec.json.decode(latest, type=_Trailer).records != count:
                 raise damaged
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
             raise damaged from None
 
 

@@ -78,7 +78,7 @@ def _moment(name: str, given: str | None) -> datetime | None:
         if ago := _AGO.fullmatch(given):
             return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
         return datetime.fromisoformat(given).astimezone()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(
             f"--{name} {given!r} is not understood; give a time such as 2027-01-02T09:00Z, or an "
             "age such as 7d, 12h or 30m"

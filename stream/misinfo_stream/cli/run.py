@@ -151,7 +151,7 @@ def _start(given: str) -> "Start":
         return cast("Start", given)
     try:
         return datetime.fromisoformat(given).astimezone()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(
             f"--start {given} is not understood; give earliest, latest or a time such as "
             "2027-01-02T09:00Z"

@@ -24,7 +24,7 @@ class Secret:
         self._file = file
 
     @classmethod
-    def from_file(cls, file: Path) -> "Secret":
+    def from_file(cls, file: Path) -> Secret:
         return cls(file.read_text("utf-8").rstrip("\r\n"), file)
 
     def reveal(self) -> str:

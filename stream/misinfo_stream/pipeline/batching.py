@@ -37,14 +37,14 @@ class Batch:
         """In tokens, or by size if that is more: dead, settled and repeated posts have none."""
         return max(int(self.tokens.sum()), int(self.sizes.sum()) // BYTES_A_TOKEN)
 
-    def joins(self, other: "Batch") -> bool:
+    def joins(self, other: Batch) -> bool:
         return (
             self.model is other.model
             and self.withdrawn is other.withdrawn
             and (self.prepared is None) == (other.prepared is None)
         )
 
-    def split(self, budget: int) -> "tuple[Batch, Batch | None]":
+    def split(self, budget: int) -> tuple[Batch, Batch | None]:
         """The head fits the budget, or is one post."""
         fit = max(1, int(np.searchsorted(self.tokens.cumsum(), budget, side="right")))
         if fit >= len(self.posts):
@@ -52,7 +52,7 @@ class Batch:
         complete = int(np.searchsorted(self.ends, fit, side="right"))
         return self._part(0, fit, slice(complete)), self._part(fit, None, slice(complete, None))
 
-    def _part(self, start: int, stop: int | None, outcomes: slice) -> "Batch":
+    def _part(self, start: int, stop: int | None, outcomes: slice) -> Batch:
         return replace(
             self,
             posts=self.posts[start:stop],

@@ -48,5 +48,5 @@ def original(
         raise UnreadableRecord(Fault.TOO_LARGE, "the letter holds only the start of its record")
     try:
         return Record(value, key, msgspec.json.decode(named.get(SOURCE) or b"", type=KafkaSource))
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except msgspec.DecodeError, UnicodeDecodeError:
         raise UnreadableRecord(Fault.NOT_JSON, f"the letter has no valid {SOURCE} header") from None

@@ -11,9 +11,7 @@ from misinfo_stream.pipeline.record import Outcome, Record
 from misinfo_stream.pipeline.stages import Chunk, Pipeline
 
 
-def judge(
-    records: Iterable[Record], model: Model, layout: Layout
-) -> Generator[list[Outcome], None, None]:
+def judge(records: Iterable[Record], model: Model, layout: Layout) -> Generator[list[Outcome]]:
     """An outcome for every record, in order, as soon as it is known.
 
     `records` is read on another thread. An error from it is raised after the outcomes of the

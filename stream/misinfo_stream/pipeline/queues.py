@@ -3,16 +3,13 @@
 import math
 import threading
 from collections import deque
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
 
 
 class Closed(Exception):
     """The queue will take nothing more, or has nothing more to give."""
 
 
-class BoundedQueue(Generic[Item]):
+class BoundedQueue[Item]:
     """First in, first out. It holds at most `limit` of weight, and one item more."""
 
     def __init__(self, limit: float) -> None:

@@ -90,7 +90,7 @@ class Flights:
         try:
             address = msgspec.json.decode(message.value or b"", type=_Addressed)
             judgement = msgspec.json.decode(message.value, type=Judgement)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return False
         if flight := self._find(address.source):
             flight.take_verdict(address.id, judgement, now)
@@ -103,7 +103,7 @@ class Flights:
             kind, reason = (
                 headers[name].decode() for name in (dead_letters.KIND, dead_letters.REASON)
             )
-        except (KeyError, ValueError, RecursionError):
+        except KeyError, ValueError, RecursionError:
             return False
         if flight := self._find(source):
             flight.take_letter(DeadLetter(kind, ascii(reason)[1:-1]))

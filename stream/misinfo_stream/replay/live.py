@@ -58,7 +58,7 @@ class Figures:
     duration: float = 0.0
     most_behind: float = 0.0
     worker_flags: int = 0
-    latencies: "array[float]" = field(default_factory=lambda: array("f"))
+    latencies: array[float] = field(default_factory=lambda: array("f"))
 
     def facts(self) -> dict[str, int | float | str]:
         facts: dict[str, int | float | str] = {

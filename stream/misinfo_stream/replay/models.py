@@ -3,15 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from misinfo_model.errors import InputError
 from misinfo_model.judgement import Judgement, Task
 from misinfo_report.survey import Subject
-
-T = TypeVar("T")
 
 
 def describe(
@@ -60,7 +57,7 @@ def at_threshold(judgement: Judgement, task: Task) -> Judgement:
     )
 
 
-def _only(task: str, by_task: dict[str, T] | None) -> dict[str, T] | None:
+def _only[T](task: str, by_task: dict[str, T] | None) -> dict[str, T] | None:
     return {task: by_task[task]} if by_task and task in by_task else None
 
 

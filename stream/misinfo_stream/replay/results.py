@@ -32,5 +32,5 @@ def read_results(path: Path) -> Iterator[Result]:
 def holds(path: Path, posts: int) -> bool:
     try:
         return path.is_file() and sum(1 for _ in read_results(path)) == posts
-    except (InputError, ValueError, IndexError):
+    except InputError, ValueError, IndexError:
         return False

@@ -17,7 +17,6 @@ _MARK = "topic-id:"
 _NO_ID = (0, 0)
 _UUID = types.Schema(("high", types.Int64), ("low", types.Int64))
 _TEXT = types.CompactString("utf-8")
-_TAGS = ("tags", types.TaggedFields)
 
 
 class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
@@ -73,7 +72,11 @@ class _IdAnswer(Response):  # type: ignore[misc]
         (
             "brokers",
             types.CompactArray(
-                ("id", types.Int32), ("host", _TEXT), ("port", types.Int32), ("rack", _TEXT), _TAGS
+                ("id", types.Int32),
+                ("host", _TEXT),
+                ("port", types.Int32),
+                ("rack", _TEXT),
+                tagged_fields=(),
             ),
         ),
         ("cluster_id", _TEXT),
@@ -86,13 +89,13 @@ class _IdAnswer(Response):  # type: ignore[misc]
 
 
 class _IdQuestion(RequestStruct):  # type: ignore[misc]
-    API_KEY, API_VERSION, FLEXIBLE_VERSION, RESPONSE_TYPE = 3, 10, True, _IdAnswer
+    API_KEY, API_VERSION, RESPONSE_TYPE = 3, 10, _IdAnswer
     SCHEMA = types.Schema(
-        ("topics", types.CompactArray(("topic_id", _UUID), ("name", _TEXT), _TAGS)),
+        ("topics", types.CompactArray(("topic_id", _UUID), ("name", _TEXT), tagged_fields=())),
         ("allow_auto_topic_creation", types.Boolean),
         ("include_cluster_authorized_operations", types.Boolean),
         ("include_topic_authorized_operations", types.Boolean),
-        _TAGS,
+        tagged_fields=(),
     )
 
 
@@ -103,4 +106,4 @@ class _IdRequest(Request[_IdQuestion]):  # type: ignore[misc]
         self._topic = topic
 
     def build(self, question: type[_IdQuestion]) -> _IdQuestion:
-        return question([(_NO_ID, self._topic, {})], False, False, False, {})
+        return question([(_NO_ID, self._topic)], False, False, False)

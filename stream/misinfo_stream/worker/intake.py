@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError, KafkaTimeoutError, OffsetOutOfRangeError
@@ -21,7 +20,6 @@ from misinfo_stream.worker.supervision import Supervisor
 
 log = logging.getLogger(__name__)
 
-Answer = TypeVar("Answer")
 Emit = Callable[[Chunk], Awaitable[None]]
 
 # A compressed fetch can unpack to gigabytes, so it is unpacked this many records at a time.
@@ -194,7 +192,7 @@ class Intake:
     async def _beginning(self, address: TopicPartition) -> int:
         return int((await self._ask(lambda: self._client.beginning_offsets([address])))[address])
 
-    async def _ask(self, question: Callable[[], Awaitable[Answer]]) -> Answer:
+    async def _ask[Answer](self, question: Callable[[], Awaitable[Answer]]) -> Answer:
         reason = f"waiting for a broker that leads {self._topic}"
         with self._health.waiting(reason) as wait:
             while True:

@@ -101,7 +101,7 @@ class Outputs:
             size, count = batch.size(), batch.record_count()
             try:
                 await (await producer.send_batch(batch, topic, partition=partition))
-            except (MessageSizeTooLargeError, RecordListTooLargeError):
+            except MessageSizeTooLargeError, RecordListTooLargeError:
                 self._too_large[topic] = min(size, self._too_large[topic])
                 asyncio.get_running_loop().call_later(LIMIT_MEMORY, self._forget_limit, topic)
                 if count == 1 and (abridged := abridge(lane[0])) is not lane[0]:

@@ -90,7 +90,7 @@ class Shadow:
                         trial.answer.set_result(list(islice(judgements, len(trial.texts))))
                 elif not process.is_alive():
                     raise EOFError
-        except (EOFError, OSError):
+        except EOFError, OSError:
             process.join(LOOK_INTERVAL)
             raise MisinfoError(_cause_of_death(process.exitcode)) from None
         finally:

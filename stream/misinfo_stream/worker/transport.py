@@ -81,7 +81,7 @@ class ChunkConsumer(mode.Service):
 
     logger = _UNHEARD
 
-    def __init__(self, transport: "Transport", callback: ConsumerCallback, **options: Any) -> None:
+    def __init__(self, transport: Transport, callback: ConsumerCallback, **options: Any) -> None:
         assert isinstance(transport.app, ChunkApp)
         self._app, self._membership = transport.app, transport.app.membership
         self._to_streams = callback

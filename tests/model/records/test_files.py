@@ -4,6 +4,7 @@ import io
 import json
 import os
 import tracemalloc
+from compression import zstd
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -24,7 +25,6 @@ from misinfo_model.records import (
     read_labelled,
     read_records,
 )
-from misinfo_model.records.formats.opening import zstd
 from tests.model.records.samples import bluesky
 
 ROWS = [

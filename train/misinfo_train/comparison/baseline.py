@@ -24,7 +24,8 @@ class Baseline:
         """[wanted, labels], fitted on the texts numbered `fitted`, whose labels are `targets`."""
         blocks = [grams.tfidf(fitted, wanted, damped=True) for grams in self._grams]
         known, new = (hstack(side, format="csr") for side in zip(*blocks, strict=True))
-        model = LogisticRegression(C=20, class_weight="balanced", max_iter=300).fit(known, targets)
+        model = LogisticRegression(alpha=0.05, class_weight="balanced", max_iter=300)
+        model.fit(known, targets)
         return np.asarray(model.predict_proba(new), np.float32)
 
     def predict(self, fitted: Ints, targets: Ints, wanted: Ints) -> Ints:

@@ -97,7 +97,7 @@ class Contenders:
     def _stylometry(self) -> Stylometry:
         return Stylometry(self._prepared)
 
-    def _embedded(self) -> "Sequences":
+    def _embedded(self) -> Sequences:
         from misinfo_train.comparison.sequences import Sequences
 
         if self._settings.vectors:

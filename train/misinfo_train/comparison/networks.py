@@ -80,7 +80,8 @@ class NetworkModel:
         if self.stylometry:
             style = self.stylometry.scaled(self.entry.features, fitted[kept])
         width, device = self.sequences.table.shape[1], frozen.hardware().device
-        network = Network(self.entry.model, width, style.shape[1], targets.max() + 1).to(device)
+        labels = int(targets.max()) + 1
+        network = Network(self.entry.model, width, style.shape[1], labels).to(device)
         optimiser = torch.optim.Adam(network.parameters(), _LEARNING_RATE, fused=True)
         truth = torch.from_numpy(targets).to(device)
         weights = compute_sample_weight("balanced" if self.balanced else None, targets)

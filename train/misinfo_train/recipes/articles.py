@@ -16,7 +16,7 @@ from misinfo_train.recipes.wording import add_wording, wording_logits
 class ArticleProbing(Probing):
     folds: int = 5
 
-    def learner(self, material: Material) -> "ArticleProber":
+    def learner(self, material: Material) -> ArticleProber:
         return ArticleProber(self.design, material)
 
 

@@ -17,7 +17,7 @@ class FrozenLinear(nn.Module):
         self.back = PrepackedLinear(linear.weight.T.contiguous())
 
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = _Product.apply(x.to(self.dtype), self)  # type: ignore[no-untyped-call]
+        y: Tensor = _Product.apply(x.to(self.dtype), self)
         return y
 
 

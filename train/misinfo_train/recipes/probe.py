@@ -27,7 +27,7 @@ class Probing:
     folds: int = 10
     reads_stream: bool = True
 
-    def learner(self, material: Material) -> "Prober":
+    def learner(self, material: Material) -> Prober:
         return Prober(self.design, material)
 
 

@@ -55,7 +55,7 @@ class Tuning:
     def reads_stream(self) -> bool:
         return self.start_as_probe
 
-    def learner(self, material: Material) -> "Tuner":
+    def learner(self, material: Material) -> Tuner:
         return Tuner(self, material)
 
 

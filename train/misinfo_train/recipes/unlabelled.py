@@ -78,7 +78,8 @@ def _solve_on_topic(problem: Problem, stream: Stream) -> Solution:
     worth = _RARE_WORTH * (1 - max(share, 0) / _MIXTURE_SHARE) * len(problem.x)
     slopes = problem.with_rows(stream.x, stream.negative, worth).solve().slopes
     # The stream turns the boundary, which still passes midway between the shots' classes.
-    return Solution(slopes, -slopes @ (problem.weights @ problem.x) / problem.weights.sum())
+    middle: Floats = problem.weights @ problem.x
+    return Solution(slopes, -(slopes @ middle) / float(problem.weights.sum()))
 
 
 def _unlike_any_shot(shots: Floats, stream: Floats) -> Mask:

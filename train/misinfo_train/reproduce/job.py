@@ -56,7 +56,7 @@ class Job:
     chatter: list[str]
 
     @classmethod
-    def of(cls, plan: Plan, inputs: Inputs) -> "Job":
+    def of(cls, plan: Plan, inputs: Inputs) -> Job:
         """Every file is read and every split tried first, so that no fault waits for hours."""
         names = [name for experiment in plan.experiments for name in plan.tasks_of(experiment)]
         tasks = {name: Task.read(plan.folder, name, inputs) for name in dict.fromkeys(names)}

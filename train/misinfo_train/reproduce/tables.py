@@ -58,6 +58,6 @@ def _markdown(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
 
     def line(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(map(str.ljust, cells, widths))} |"
+        return f"| {' | '.join(map(str.ljust, cells, widths, strict=True))} |"
 
     return "\n".join(map(line, [rows[0], ["-" * width for width in widths], *rows[1:]]))

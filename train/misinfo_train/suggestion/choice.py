@@ -71,7 +71,7 @@ class Space:
             return None
         if len(counts) == 1:
             # The common label sets the centre, so a rare one tends to lie far from it.
-            return Interest(Aim.UNUSUAL, np.linalg.norm(self.scaled, axis=1))
+            return Interest(Aim.UNUSUAL, np.linalg.norm(self.scaled, axis=1).astype(float))
         ridge = RidgeClassifier(_PENALTY, class_weight="balanced")
         found = ridge.fit(self.scaled[labelled], targets).decision_function(self.scaled)
         by_label = np.stack([-found, found], 1) if len(counts) == 2 else found

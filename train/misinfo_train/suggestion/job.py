@@ -95,7 +95,8 @@ def _readable(pool: list[Drawn], model: Model | None, file: Path) -> list[Drawn]
     languages = model.manifest.languages if model else main_languages(reading.languages)
     skipped = reading.blank | reading.foreign(languages)
     if skipped.any():
-        note_unused(file, {f"drawn, but not in {', '.join(languages) or 'words'}": skipped.sum()})
+        why = f"drawn, but not in {', '.join(languages) or 'words'}"
+        note_unused(file, {why: int(skipped.sum())})
     return list(compress(pool, ~skipped))
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +23,6 @@ from misinfo_model.features.table import FeatureTable
 
 _COMMON_WORDS = 10_000
 _VALENCE_UNIT = 2  # on VADER's scale, where "good" is 1.9
-
-Entry = TypeVar("Entry")
 
 
 def compile_table() -> FeatureTable:
@@ -165,7 +162,7 @@ def _tags(
     return tags, capital_tags
 
 
-def _flatten(
+def _flatten[Entry](
     words: list[str], entries: Mapping[str, Sequence[Entry]]
 ) -> tuple[NDArray[np.int32], list[Entry]]:
     rows = [entries.get(word, ()) for word in words]

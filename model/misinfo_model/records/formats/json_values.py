@@ -56,7 +56,7 @@ def _values(file: str, pieces: Iterator[str]) -> Iterator[Record]:
             continue
         try:
             _, end = _scan(buffer, start)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             buffer, start = _doubled(buffer[start:], pieces, f"{file}, line {line}"), 0
             continue
         yield _record(line, buffer[start:end])

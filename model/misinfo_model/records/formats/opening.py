@@ -7,6 +7,7 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, BinaryIO
@@ -19,11 +20,6 @@ from misinfo_model.records.formats.lines import Lines
 from misinfo_model.records.formats.table import Table
 from misinfo_model.records.post import Record
 from misinfo_model.records.unreadable import UnreadableLine
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 Source = Path | BinaryIO
 Contents = Table | Iterator[Record | UnreadableLine]
@@ -67,7 +63,7 @@ def _reading(source: Source) -> Iterator[ExitStack]:
     try:
         with ExitStack() as stack:
             yield stack
-    except (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError):
+    except EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError:
         raise InputError(f"{file} is cut off or damaged: copy or compress it again.") from None
     except OSError as error:
         raise InputError(f"{file} cannot be read ({error.strerror}): check the path.") from None

@@ -45,5 +45,5 @@ def _values(column: Any) -> list[Any]:
 def _reporting_damage(file: str) -> Iterator[None]:
     try:
         yield
-    except (pyarrow.ArrowException, OSError, OverflowError, ValueError):
+    except pyarrow.ArrowException, OSError, OverflowError, ValueError:
         raise InputError(f"{file} is cut off or is no valid Parquet: export it again.") from None
