@@ -9,11 +9,11 @@ from torch.nn.functional import gelu
 from misinfo_model.engines import hardware
 from misinfo_model.engines.cpu_kernels.int8 import Int8Linear
 from misinfo_model.engines.eight_bits.fp8 import EmulatedFp8Linear
-from misinfo_model.engines.eight_bits.smoothing import measure_scales, replace_products
+from misinfo_model.engines.eight_bits.smoothing import Smoothed, measure_scales, replace_products
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.network.encoder import Encoder
 
-needs_int8 = pytest.mark.skipif(not hardware.cpu_has_int8(), reason="this CPU has no VNNI")
+needs_int8 = pytest.mark.skipif(not hardware.cpu_has_int8(), reason="this CPU has no AVX2")
 
 
 @pytest.mark.parametrize(
@@ -40,3 +40,11 @@ def test_outlier_channels_and_tokens_cost_the_others_no_digits(tiny_backbone, pr
     )
     for found, expected in pairs:
         assert 1e-4 < (found - expected).norm() / (expected - expected.mean(0)).norm() < bound
+
+
+@needs_int8
+def test_no_pair_of_int8_products_overflows_on_a_cpu_without_vnni():
+    weight, x = torch.zeros(64, 64), torch.zeros(64, 64)
+    weight[:, 0] = x[:, 0] = 1  # once mixed, every channel of both is at its largest
+    linear = Int8Linear(Smoothed(torch.ones(64), x[0] * 0, weight, x[0] * 0, False), x.dtype)
+    torch.testing.assert_close(linear(x), torch.ones(64, 64), atol=0.01, rtol=0)

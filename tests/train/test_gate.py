@@ -17,7 +17,7 @@ from misinfo_train.cli import app
 from misinfo_train.export import export_model
 from tests.backbones import TEXTS
 
-needs_int8 = pytest.mark.skipif(not hardware.cpu_has_int8(), reason="this CPU has no VNNI")
+needs_int8 = pytest.mark.skipif(not hardware.cpu_has_int8(), reason="this CPU has no AVX2")
 WORDS = "garlic cures council meeting secret vaccine report truth share they".split()  # noqa: SIM905
 POSTS = [
     f"{TEXTS[n % len(TEXTS)]} {' '.join(words)}"

@@ -47,8 +47,9 @@ def kernel_obstacle(shape: Shape) -> str | None:
     return shape_obstacle(shape)
 
 
-def cpu_has_onednn() -> bool:
-    return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported())
+def prepacking_pays() -> bool:
+    # With AVX2 alone, torch's plain products are a quarter faster than oneDNN's.
+    return cpu_has_int8() and torch.cpu._is_avx512_supported()
 
 
 def cpu_has_bf16() -> bool:
@@ -57,5 +58,4 @@ def cpu_has_bf16() -> bool:
 
 
 def cpu_has_int8() -> bool:
-    # Without VNNI, sums of products saturate at 16 bits.
-    return torch.cpu._is_vnni_supported()
+    return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported())

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from misinfo_model.engines.hardware import cpu_has_bf16, cpu_has_onednn
+from misinfo_model.engines.hardware import prepacking_pays
 from misinfo_model.network.encoder import Encoder, GeluLinear
 
 TYPICAL_TOKENS = 512
@@ -25,9 +25,8 @@ class PrepackedLinear(nn.Module):
 
 
 def prepack(encoder: Encoder) -> Encoder:
-    """Speeds up an encoder on a CPU in place, where oneDNN can run it."""
-    has_type = encoder.words.dtype == torch.float32 or cpu_has_bf16()
-    if encoder.words.is_cpu and cpu_has_onednn() and has_type:
+    """Speeds up an encoder on a CPU in place, where that pays."""
+    if encoder.words.is_cpu and prepacking_pays():
         for layer in encoder.layers:
             for name, part in layer.named_children():
                 if isinstance(part, nn.Linear):

@@ -56,7 +56,7 @@ def _in_eight_bits(engine: EngineChoice, precision: PrecisionChoice) -> EngineSp
         return EngineSpec("torch", "cpu", "int8")
     if precision == PrecisionChoice.FP8 and hardware.gpu_has_fp8():
         return EngineSpec("torch", "cuda", "fp8")
-    needs = "a CPU with AVX512-VNNI" if precision == "int8" else "an Ada, Hopper or later GPU"
+    needs = "an x86 CPU with AVX2" if precision == "int8" else "an Ada, Hopper or later GPU"
     raise InputError(f"{precision} needs {needs}, and this machine has none: leave out --precision")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from misinfo_model.engines.hardware import cpu_has_onednn
+from misinfo_model.engines.hardware import prepacking_pays
 from misinfo_model.engines.prepacked import PrepackedLinear
 
 
@@ -38,5 +38,5 @@ def prepare_frozen_weights(model: nn.Module, dtype: torch.dtype) -> None:
         for name, part in module.named_children():
             if isinstance(part, nn.Linear) and not part.weight.requires_grad:
                 part.to(dtype)
-                if part.weight.is_cpu and cpu_has_onednn():
+                if part.weight.is_cpu and prepacking_pays():
                     setattr(module, name, FrozenLinear(part))

@@ -1,4 +1,6 @@
-"""int8 products on a CPU with VNNI: a scale for each token, and one for each output channel."""
+"""int8 products on a CPU: a scale for each token, and one for each output channel."""
+
+from functools import reduce
 
 import numpy as np
 import torch
@@ -26,7 +28,7 @@ _BLOCK = 2 * LANES
 """Channels that Hadamard's matrix mixes, so that one token's spike is spread over them all."""
 _TOP = 127
 _ZERO = 128
-"""VNNI multiplies unsigned activations by signed weights."""
+"""The processor multiplies unsigned activations by signed weights."""
 
 
 @njit(inline="always")
@@ -89,14 +91,23 @@ def round_to_levels(
     return rounded, steps
 
 
+def _round_weight(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """Mixed, in levels, and each row's step. The mixing is its own inverse, but for a factor."""
+    mixing = reduce(
+        torch.kron, [torch.tensor([[1.0, 1.0], [1.0, -1.0]])] * (_BLOCK.bit_length() - 1)
+    )
+    mixed = (weight.reshape(-1, _BLOCK) @ mixing / _BLOCK).view_as(weight)
+    # Without VNNI, two neighbours' products are added in 16 bits, which 255 times 128 just fits.
+    reach = torch.cat([mixed, mixed[:, ::2] + mixed[:, 1::2]], 1).abs().amax(1)
+    steps = reach.clamp(min=1e-20) / _TOP
+    return (mixed / steps[:, None]).round().to(torch.int8), steps
+
+
 class Int8Linear(nn.Module):
     def __init__(self, linear: Smoothed, dtype: torch.dtype) -> None:
         super().__init__()
         self._smoothing, self._bias = (linear.after_gelu, linear.gain, linear.shift), linear.bias
-        # The mixing is its own inverse, but for a factor, so the weights go through it too.
-        undoing = torch.full_like(linear.gain, 1 / _BLOCK), torch.zeros_like(linear.shift)
-        levels, steps = round_to_levels(linear.weight, False, *undoing)
-        weight = (levels.short() - _ZERO).to(torch.int8)
+        weight, steps = _round_weight(linear.weight)
         packed = torch.ops.onednn.qlinear_prepack(weight, [TYPICAL_TOKENS, weight.shape[1]])
         no_offsets = torch.zeros_like(steps, dtype=torch.int64)
         self._weights = (packed, steps, no_offsets, -_ZERO * steps * weight.sum(1))
