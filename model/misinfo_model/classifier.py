@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -95,11 +96,16 @@ class Classifier:
     def score(self, texts: Sequence[str]) -> list[Judgement]:
         if isinstance(texts, str):
             raise TypeError("score takes a list of texts: write score([text])")
-        judgements = []
-        for first in range(0, len(texts), _SLICE):
-            prepared = self.prepare(texts[first : first + _SLICE])
-            judgements += self.decide(prepared, self.run(prepared))
-        return judgements
+        slices = (self.prepare(texts[at : at + _SLICE]) for at in range(0, len(texts), _SLICE))
+
+        def run(prepared: Prepared) -> tuple[Prepared, Outputs]:
+            return prepared, self.run(prepared)
+
+        with ThreadPoolExecutor(1, "engine") as thread:
+            # A GPU runs one slice while this thread decides the last and prepares the next.
+            overlaps = self.engine.device == "cuda" and len(texts) > _SLICE
+            ran = thread.map(run, slices, buffersize=1) if overlaps else map(run, slices)
+            return [judgement for both in ran for judgement in self.decide(*both)]
 
     def prepare(self, texts: Sequence[str], *, skip: bool = True) -> Prepared:
         """Without `skip` the engine reads every text: blank, foreign, clear or repeated."""

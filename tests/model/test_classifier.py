@@ -47,6 +47,16 @@ def test_a_post_scores_the_same_alone_in_any_batch_and_in_any_order(tuned, engin
     )
 
 
+def test_slices_that_overlap_as_on_a_gpu_keep_their_order_and_raise_their_errors(tiny_model):
+    loaded, texts = Classifier.load(tiny_model, engine="torch", cache=0), TEXTS * 8
+    expected = loaded.score(texts)
+    loaded.engine = EngineSpec("torch", "cuda", "fp16")
+    assert loaded.score(texts) == expected
+    loaded.run = lambda _: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        loaded.score(texts)
+
+
 def test_sixteen_bits_stay_near_fp32(tuned):
     models = [read_model(tuned)]
     narrow = scores(Classifier(models, EngineSpec("torch", "cpu", "bf16")), POSTS, "tuned")
