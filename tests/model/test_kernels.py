@@ -57,7 +57,7 @@ def test_the_launches_for_roberta_large_compile_for_ada_and_hopper(monkeypatch, 
         attend = WindowAttention(torch.empty(9, dtype=torch.int32))
         attend(x[:, :3072].unflatten(1, (3, 16, 64)), product.rounding.scales)
         norm = FusedNorm(ResidualNorm(1024, 1e-5).half(), product.rounding)
-        for adapter in (None, Adapter(1024).half()):
+        for adapter in (None, Adapter(1024).half().requires_grad_(False)):
             norm(x[:, :1024], x[:, :1024], adapter)
         widen = Fp8GeluLinear(product, product) if capability == 90 else product.rounding
         assert len(widen(x)) == 256
