@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from bench.stock import BATCHES, GPU
+from misinfo_model.engines.hardware import cpu_has_bf16
 
 POOL = 4096
 """Posts that a baseline is allowed to sort."""
@@ -52,4 +53,4 @@ def machine():
     described = Path("/proc/cpuinfo").read_text() if platform.system() == "Linux" else ""
     name = next(iter(re.findall(r"model name\s*: (.*)", described)), platform.machine())
     threads = torch.get_num_threads()
-    return f"{threads} {name} core{'s' * (threads > 1)}"
+    return f"{threads} {name} core{'s' * (threads > 1)} with{'out' * (not cpu_has_bf16())} bf16"
