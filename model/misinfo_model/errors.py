@@ -21,3 +21,13 @@ def whereabouts(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     return type(error).__name__ + place
+
+
+def check_reachable(path: Path) -> None:
+    """`Path.exists` calls a path missing when a folder above it cannot be entered."""
+    try:
+        path.stat()
+    except PermissionError as error:
+        raise InputError(f"cannot read {path} ({error.strerror}): give this user access") from error
+    except OSError:
+        pass  # it is missing, and the caller has the words for that

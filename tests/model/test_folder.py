@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -94,3 +95,15 @@ def test_an_unusable_cache_names_its_variable(folder, monkeypatch):
     monkeypatch.setenv("MISINFO_CACHE", str(folder / "README.md"))
     with pytest.raises(MisinfoError, match="set MISINFO_CACHE"):
         Classifier.load(folder, engine="onnx")
+
+
+def test_a_folder_that_cannot_be_entered_is_not_called_missing(tiny_model, tmp_path):
+    folder, user = shutil.copytree(tiny_model, tmp_path / "model"), os.geteuid()
+    folder.chmod(0)
+    os.seteuid(user or 10001)  # root can enter any
+    try:
+        with pytest.raises(InputError, match="Permission denied"):
+            read_model(folder)
+    finally:
+        os.seteuid(user)
+        folder.chmod(0o700)

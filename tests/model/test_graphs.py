@@ -1,9 +1,11 @@
 """The GPU engines beside the CPU's, and which engine each GPU gets."""
 
 import gc
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -104,3 +106,13 @@ def test_onnx_never_takes_the_cpu_in_place_of_a_gpu(tiny_model, capfd):
     with pytest.raises(MisinfoError, match="cannot use this GPU"):
         Classifier([read_model(tiny_model)], EngineSpec("onnx", "cuda", "fp16"))
     assert not capfd.readouterr().out  # `score` writes its verdicts there
+
+
+def test_every_library_that_onnx_needs_on_a_gpu_is_installed_but_the_driver():
+    provider = Path(onnxruntime.__file__).parent / "capi" / "libonnxruntime_providers_cuda.so"
+    if not provider.exists():
+        pytest.skip("this ONNX Runtime was built without CUDA")
+    linked = subprocess.check_output(["ldd", provider], text=True)
+    installed = {file.name for file in provider.parents[2].glob("nvidia/*/lib/*")}
+    assert "libcublas" in linked
+    assert set(re.findall(r"(libcu\S+) => not found", linked)) - installed <= {"libcuda.so.1"}

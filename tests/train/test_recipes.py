@@ -9,6 +9,7 @@ import tokenizers
 import torch
 
 from misinfo_model.engines.eager import EagerEngine
+from misinfo_model.engines.hardware import cpu_has_int8
 from misinfo_model.engines.packing import Pack
 from misinfo_model.engines.selection import REFERENCE
 from misinfo_model.features.compiler import current_table
@@ -192,13 +193,15 @@ def test_the_wording_term_learns_what_the_head_has_not(tiny_backbone):
     assert accuracies[0] < 0.7 < accuracies[1]
 
 
-def test_a_prepared_frozen_product_has_the_plain_ones_gradient():
+def test_a_prepared_frozen_product_has_the_plain_ones_gradient(monkeypatch):
+    monkeypatch.setattr("misinfo_train.recipes.frozen_linear.prepacking_pays", cpu_has_int8)
     model = torch.nn.Sequential(torch.nn.Linear(32, 48)).requires_grad_(False)
     x, found = torch.randn(2, 5, 32, requires_grad=True), []
     for _ in range(2):
         y = model(x)
         found.append((y, *torch.autograd.grad(y.square().sum(), x)))
         prepare_frozen_weights(model, torch.float32)
+    assert isinstance(model[0], torch.nn.Linear) != cpu_has_int8()
     torch.testing.assert_close(*found)
 
 

@@ -1,6 +1,8 @@
 """The ONNX Runtime engine."""
 
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 
 import onnxruntime
 import torch
@@ -34,6 +36,9 @@ class OnnxEngine(Engine):
         options.add_session_config_entry("session.force_spinning_stop", "1")
         provider = _PROVIDERS[spec.device]
         _check_among(provider, onnxruntime.get_available_providers())  # before a long export
+        if spec.device == "cuda":
+            with redirect_stdout(sys.stderr):  # `score` writes its verdicts there
+                onnxruntime.preload_dlls()
         # TF32, the CUDA provider's default, has too few digits for the fp32 bound.
         settings = {"use_tf32": "0"} if spec.device == "cuda" else {}
         path = exported(f"{identity} {spec.precision}", build)

@@ -12,7 +12,7 @@ import msgspec
 import safetensors.numpy
 
 from misinfo_model.cascade.stored import Cascade
-from misinfo_model.errors import InputError, MisinfoError
+from misinfo_model.errors import InputError, MisinfoError, check_reachable
 from misinfo_model.features import FeatureTable
 from misinfo_model.folder.manifest import BUNDLE, FORMAT, Manifest
 from misinfo_model.folder.model import Model
@@ -43,6 +43,7 @@ def _sha256(path: Path) -> str:
 def _read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
+        check_reachable(path)
         raise InputError(
             f"there is no model at {folder}: give the folder that holds {MANIFEST}, "
             "or train one with `misinfo-train fewshot`"

@@ -6,7 +6,7 @@ from typing import Self
 import msgspec
 from huggingface_hub import hf_hub_download
 
-from misinfo_model.errors import InputError
+from misinfo_model.errors import InputError, check_reachable
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 _POSITIONS_AFTER_PADDING = {"bert": False, "roberta": True, "xlm-roberta": True}
@@ -56,6 +56,7 @@ class Backbone(msgspec.Struct, frozen=True):
         if self.revision is None:
             path = Path(self.id, name)
             if not path.is_file():
+                check_reachable(path)
                 raise InputError(f"the backbone's file {path} is missing: put it back, or retrain")
             return path
         try:

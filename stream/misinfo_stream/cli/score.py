@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
-from misinfo_model.errors import InputError
+from misinfo_model.errors import InputError, check_reachable
 from misinfo_model.options import Engine, Precision
 from misinfo_model.records import Layout
 from misinfo_model.terminal import SOME_UNREADABLE, notes
@@ -31,6 +31,7 @@ def score(
     from misinfo_stream.pipeline.files import complaint, score_file
 
     if str(file) != "-" and not file.exists():
+        check_reachable(file)
         raise InputError(
             f"there is no file at {file}; give a file of posts, or - for standard input"
         )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
-from misinfo_model.errors import InputError
+from misinfo_model.errors import InputError, check_reachable
 from misinfo_model.option_groups import with_options
 from misinfo_model.records import LayoutName
 
@@ -77,6 +77,7 @@ class Loader:
     def check_folders(self) -> None:
         for folder in self.folders:
             if not folder.is_dir():
+                check_reachable(folder)
                 raise InputError(
                     f"there is no model folder at {folder}; make one with `misinfo-train fewshot`"
                 )

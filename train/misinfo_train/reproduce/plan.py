@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from misinfo_model.errors import InputError
+from misinfo_model.errors import InputError, check_reachable
 
 
 class Experiment(StrEnum):
@@ -54,6 +54,7 @@ class Plan:
 
     def __post_init__(self) -> None:
         if not self.folder.is_dir():
+            check_reachable(self.folder)
             raise InputError(
                 f"{self.folder} is no folder: give the one that holds the tasks' files"
             )
