@@ -19,14 +19,16 @@ import numpy as np
 from bench import page, stock
 from bench.race import POOL, machine, race, sample
 from misinfo_model import Classifier, InputError
+from misinfo_model.engines.onnx import OnnxEngine
 from misinfo_model.folder.storage import read_model
 from misinfo_model.network.encoder import Encoder
 from misinfo_model.records import Sample, read_texts
 
 
 def encoders():
+    """An ONNX engine holds one inside its session."""
     gc.collect()
-    return sum(type(found) is Encoder for found in gc.get_objects())
+    return sum(type(found) in (Encoder, OnnxEngine) for found in gc.get_objects())
 
 
 def four_tasks(model, spec):

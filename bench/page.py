@@ -41,7 +41,7 @@ def markdown(table):
     lines += [f"| posts | | posts/s | × stock | {table.note} |", "|---|---|--:|--:|---|"]
     for posts, rows in groupby(table.rows, lambda row: row.posts):
         for number, row in enumerate(rows):
-            rate = f"{row.rate:,.{1 if row.rate < 100 else 0}f}"
+            rate = f"{row.rate:,.{(row.rate < 100) + (row.rate < 1)}f}"
             cells = ("" if number else posts, row.side, rate, f"{row.ratio:.2f}", row.note)
             lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
