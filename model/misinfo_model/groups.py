@@ -29,7 +29,7 @@ def only(windows: Windows, wanted: Mask) -> Windows:
     """The same texts, of which the others are not read."""
     if wanted.all():
         return windows
-    return Windows(windows.ids[np.repeat(wanted, windows.sizes)], windows.sizes * wanted)
+    return Windows(windows[np.flatnonzero(wanted)].ids, windows.sizes * wanted)
 
 
 @dataclass(frozen=True)

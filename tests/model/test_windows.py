@@ -50,8 +50,17 @@ def test_batches_hold_every_read_text_once_and_within_the_budget(pairs, budget):
         assert len(batch) == 1 or len(pack.ids) <= budget
         assert len(batch) == 1 or len(pack.lengths) <= budget // MEAN_WINDOW
         assert (pack.ids[pack.positions == 0] == START).all()
+        assert pack.ids.tolist() == windows[batch].ids[pack.places].tolist()
+        assert pack.lengths.tolist() == sorted(windows[batch].layout()[0])
+        assert pack.positions.tolist() == [n for length in pack.lengths for n in range(length)]
         for post, text in enumerate(batch):
             assert sorted(pack.ids[pack.owners == post]) == sorted(windows[text : text + 1].ids)
+
+
+def test_a_text_that_is_not_there_is_refused():
+    windows, _ = cut([(5, 1), (1, 1)])
+    with pytest.raises(IndexError):
+        windows[np.array([2])]
 
 
 @pytest.fixture(scope="module", params=["roberta", "bert"])

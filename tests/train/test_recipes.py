@@ -169,7 +169,7 @@ def test_steps_read_each_window_of_a_long_row_one_at_a_time(tiny_backbone):
     recipe, material = prepare(tiny_backbone, "best", False)
     upper, windows = UpperLayers(recipe.design, 0, material), material.corpus.windows
     row = windows.sizes.argmax(keepdims=True)
-    own, starts = windows.token_places(row), set()
+    own, starts = np.arange(windows.sizes[row].item()) + windows.sizes[: row.item()].sum(), set()
     for seed in range(300):
         (part,) = upper.parts(row, seed)
         start = part.tokens[0] - own[0]

@@ -2,11 +2,12 @@
 
 import gc
 from itertools import accumulate
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
+from numba import njit
+from numpy.typing import NDArray
 from torch import Tensor
 
 from misinfo_model.engines.engine import Engine, EngineSpec, Pending
@@ -15,12 +16,36 @@ from misinfo_model.engines.kernels.fusing import fuse
 from misinfo_model.engines.packing import MEAN_WINDOW, Pack
 from misinfo_model.network.fused import Network
 from misinfo_model.prepared import Floats
+from misinfo_model.text.windows import Ints
 
 SIZES = (*range(16_384, 2_047, -1_024), 1_536, 1_024, 768, 512, 256, 128)
 """Tokens. Largest first, so that the smaller graphs reuse its memory."""
 _POOLED_STREAMS = 32
 """torch hands out this many of each priority, in turn."""
 _STREAMS: WeakKeyDictionary[Engine, torch.cuda.Stream] = WeakKeyDictionary()
+
+
+@njit(cache=True, boundscheck=True)
+def _fill(
+    words: NDArray[np.int32],
+    ends: tuple[int, ...],
+    numbers: tuple[Ints, ...],
+    lengths: Ints,
+    bits: NDArray[np.int32],
+) -> None:
+    """Each part's values, and then what stands for none. Compiled, so that it keeps the GIL."""
+    spare_post, tokens = ends[3] - ends[2] - 1, len(numbers[0])
+    first = 0
+    for part, spare in enumerate((0, 0, spare_post, 1)):
+        words[first : ends[part]] = spare
+        for place, value in enumerate(numbers[part]):
+            words[first + place] = value
+        first = ends[part]
+    words[first], words[first + 1 : ends[4]], words[ends[4] :] = 0, tokens, 0
+    for window, length in enumerate(lengths):
+        words[first + window + 1] = words[first + window] + length
+    for place, value in enumerate(bits):
+        words[ends[4] + place] = value
 
 
 class FixedBatch:
@@ -35,7 +60,7 @@ class FixedBatch:
         posts = self.windows + 1
         self._table = (posts, features)
         # In words of 32 bits, which hold every id and offset. The features' bits come last.
-        self._ends = list(accumulate((tokens, tokens, tokens, posts, posts)))
+        self._ends = tuple(accumulate((tokens, tokens, tokens, posts, posts)))
         self.buffer = torch.zeros(
             self._ends[-1] + posts * features, dtype=torch.int32, device=device
         )
@@ -46,18 +71,8 @@ class FixedBatch:
     def stage(self, pack: Pack, features: Floats) -> Tensor:
         """The buffer's next contents. torch reuses pinned memory only once its copy is done."""
         staged = torch.empty(len(self.buffer), dtype=torch.int32, pin_memory=self.buffer.is_cuda)
-        contents: tuple[tuple[np.ndarray[Any, Any], int], ...] = (
-            (pack.ids, 0),
-            (pack.positions, 0),
-            (pack.owners, self.windows),
-            (pack.sizes, 1),
-            (np.cumsum(np.append(0, pack.lengths)), len(pack.ids)),
-            (features.ravel().view(np.int32), 0),
-        )
-        parts = np.split(staged.numpy(), self._ends)
-        for part, (values, spare) in zip(parts, contents, strict=True):
-            part[: len(values)] = values
-            part[len(values) :] = spare
+        words, numbers = staged.numpy(), (pack.ids, pack.positions, pack.owners, pack.sizes)
+        _fill(words, self._ends, numbers, pack.lengths, features.ravel().view(np.int32))
         return staged
 
     def run(self, network: Network) -> Tensor:

@@ -1,34 +1,68 @@
-"""Posts' windows packed end to end into batches that fit a budget."""
+"""Posts' windows packed end to end into batches that fit a budget.
 
-from collections.abc import Iterator
+As in `text.windows`, the loops are compiled so that they keep the GIL.
+"""
+
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numba import njit
 
-from misinfo_model.text.windows import Ints, Windows, ranges, starts_of
+from misinfo_model.text.windows import Ints, Windows, starts_of
 
 MEAN_WINDOW = 8
 """A batch holds at most one window for this many tokens of its budget, which bounds its shapes."""
 
 
-def split_by_budget(windows: Windows, budget: int) -> Iterator[Ints]:
+def split_by_budget(windows: Windows, budget: int) -> list[Ints]:
     """The texts that are read, shortest first, in batches of at most `budget` tokens.
 
     A text's windows stay together, so one that exceeds the budget has a batch to itself.
     """
-    order = np.argsort(windows.sizes, kind="stable")[np.count_nonzero(windows.sizes == 0) :]
-    tokens, counts = np.cumsum(windows.sizes[order]), np.cumsum(windows.counts[order])
-    first = 0
-    while first < len(order):
-        used_tokens, used_windows = (tokens[first - 1], counts[first - 1]) if first else (0, 0)
-        fits = min(
-            int(np.searchsorted(tokens, used_tokens + budget, "right")),
-            int(np.searchsorted(counts, used_windows + budget // MEAN_WINDOW, "right")),
-        )
-        last = max(fits, first + 1)
-        yield order[first:last]
-        first = last
+    order, ends = _split(windows.sizes, windows.counts, budget)
+    return np.split(order, ends)[:-1]
+
+
+@njit(cache=True)
+def _by_length(lengths: Ints) -> Ints:
+    """A stable sort's order. numba's own takes seconds to compile."""
+    free = np.zeros(lengths.max() + 2 if len(lengths) else 0, np.int64)
+    for length in lengths:
+        free[length + 1] += 1
+    free, order = free.cumsum(), np.empty(len(lengths), np.int64)
+    for place, length in enumerate(lengths):
+        order[free[length]] = place
+        free[length] += 1
+    return order
+
+
+@njit(cache=True)
+def _split(sizes: Ints, counts: Ints, budget: int) -> tuple[Ints, list[int]]:
+    order, ends = _by_length(sizes)[(sizes == 0).sum() :], []
+    tokens = windows = 0
+    for place, text in enumerate(order):
+        tokens, windows = tokens + sizes[text], windows + counts[text]
+        if place and (tokens > budget or windows > budget // MEAN_WINDOW):
+            ends.append(place)
+            tokens, windows = sizes[text], counts[text]
+    if len(order):
+        ends.append(len(order))
+    return order, ends
+
+
+@njit(cache=True, boundscheck=True)
+def _pack(
+    ids: Ints, starts: Ints, lengths: Ints, texts: Ints
+) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+    positions, owners, places = np.empty_like(ids), np.empty_like(ids), np.empty_like(ids)
+    order, at = _by_length(lengths), 0
+    for window in order:
+        for position in range(lengths[window]):
+            positions[at], owners[at] = position, texts[window]
+            places[at] = starts[window] + position
+            at += 1
+    return ids[places], positions, owners, lengths[order], places
 
 
 @dataclass(frozen=True)
@@ -45,17 +79,10 @@ class Pack:
     @classmethod
     def of(cls, windows: Windows) -> Self:
         lengths, texts = windows.layout()
-        order = np.argsort(lengths, kind="stable")
-        places = ranges(starts_of(lengths)[order], lengths[order])
-        lengths = lengths[order]
-        return cls(
-            ids=windows.ids[places],
-            positions=ranges(np.zeros_like(lengths), lengths),
-            owners=np.repeat(texts[order], lengths),
-            sizes=windows.sizes,
-            lengths=lengths,
-            places=places,
+        ids, positions, owners, lengths, places = _pack(
+            windows.ids, starts_of(lengths), lengths, texts
         )
+        return cls(ids, positions, owners, windows.sizes, lengths, places)
 
     def filled_cells(self) -> np.ndarray[tuple[int, int], np.dtype[np.bool_]]:
         """[windows, longest]: which cells hold a token when each window is padded to a row."""
