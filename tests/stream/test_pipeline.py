@@ -69,6 +69,18 @@ def test_a_slow_engine_gets_about_a_second_of_work_at_a_time():
     assert 25 <= max(model.batches) <= 50
 
 
+def test_a_new_model_is_not_given_the_old_ones_budget():
+    fast, slow = StandIn(), StandIn(seconds_a_post=0.001)
+    pipeline = Pipeline(fast, Layout())
+    for model in (fast, slow):
+        pipeline.model, left = model, 2000
+        pipeline.submit(Chunk(posts(left), threading.Event()))
+        while left:
+            left -= sum(len(judged.outcomes) for judged in pipeline.take())
+    pipeline.close()
+    assert slow.batches[1] == 25 < max(fast.batches)  # ten tokens a post
+
+
 def test_two_threads_prepare_for_an_idle_engine_just_as_one_would(tiny_model):
     class Watched(misinfo_model.Classifier):
         def prepare(self, texts, skip=True):

@@ -28,8 +28,9 @@ class EngineSpec:
     @property
     def token_budget(self) -> int:
         """Tokens in a full batch: past this, a batch only adds latency."""
-        # A GPU idles between batches, but not between their packs. A pack is never quite full.
-        return 4 * (self.pack_tokens - WINDOW) if self.device == "cuda" else self.pack_tokens
+        # Four packs, each never quite full. A GPU idles only between batches, and on a CPU the
+        # posts are sorted among the packs, which then hold fewer lengths.
+        return 4 * (self.pack_tokens - WINDOW)
 
     @property
     def pack_tokens(self) -> int:

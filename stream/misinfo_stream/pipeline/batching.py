@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import chain
 from threading import Event
+from weakref import ref
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,6 +90,7 @@ class Batcher:
         self.budget = SMALLEST_BUDGET
         self.queue: BoundedQueue[Batch] = BoundedQueue(self.budget)
         self._left_over: list[Batch] = []
+        self._paced: ref[Model] | None = None
 
     def take(self) -> Batch:
         room = self.budget - sum(batch.weight for batch in self._left_over)
@@ -96,6 +98,9 @@ class Batcher:
         if len(self._left_over) > 1:
             room = 0
         waiting = self._left_over + self.queue.take(room, wait=not self._left_over)
+        if self._paced is None or self._paced() is not waiting[0].model:  # it may be far slower
+            self._paced = ref(waiting[0].model)
+            self.budget = self.queue.limit = SMALLEST_BUDGET
         alike = next((i for i, b in enumerate(waiting) if not b.joins(waiting[0])), len(waiting))
         batch, rest = _join(waiting[:alike]).split(self.budget)
         self._left_over = ([rest] if rest else []) + waiting[alike:]
