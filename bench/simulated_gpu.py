@@ -14,7 +14,7 @@ import numpy as np
 
 from misinfo_model import Classifier
 from misinfo_model.engines.engine import EngineSpec
-from misinfo_model.engines.graphs import SIZES, FixedBatch
+from misinfo_model.engines.fixed_batch import SIZES, FixedBatch
 from misinfo_model.records import read_texts
 from misinfo_stream import cli
 

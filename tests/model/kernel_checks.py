@@ -16,7 +16,7 @@ from triton.runtime import interpreter
 from misinfo_model.engines.eager import EagerEngine
 from misinfo_model.engines.eight_bits.fp8 import EmulatedFp8Linear
 from misinfo_model.engines.eight_bits.smoothing import Smoothed, measure_scales, replace_products
-from misinfo_model.engines.graphs import FixedBatch
+from misinfo_model.engines.fixed_batch import FixedBatch
 from misinfo_model.engines.kernels import rounding
 from misinfo_model.engines.kernels.attention import WindowAttention
 from misinfo_model.engines.kernels.fusing import fuse
@@ -158,4 +158,6 @@ def test_the_fused_network_padded_to_a_fixed_size_scores_as_the_plain_one():
         assert batch.holds(Pack.of(windows))
         batch.buffer.copy_(batch.stage(Pack.of(windows), features))
         expected = np.hstack(EagerEngine(REFERENCE, plain).run(windows, features))
-        np.testing.assert_allclose(batch.run(fused)[: len(sizes)].cpu(), expected, atol=1e-3)
+        np.testing.assert_allclose(
+            batch.run(fused, WindowAttention)[: len(sizes)].cpu(), expected, atol=1e-3
+        )

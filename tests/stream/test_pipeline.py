@@ -236,8 +236,8 @@ def test_an_error_from_the_reader_comes_after_the_outcomes_before_it():
     assert len(outcomes) == 5
 
 
-def test_one_batch_that_cost_nothing_at_most_doubles_the_budget():
-    batcher, engine = Batcher(), SimpleNamespace(token_budget=16_384)
-    before = batcher.budget
-    batcher.pace(SimpleNamespace(tokens=np.array([200]), model=SimpleNamespace(engine=engine)), 0)
-    assert batcher.budget == 2 * before
+def test_batches_that_cost_nothing_raise_the_budget_only_to_twice_their_size():
+    batcher, model = Batcher(), StandIn()
+    for tokens in (200, 150, 10, 200):
+        batcher.pace(SimpleNamespace(tokens=np.array([tokens]), weight=tokens, model=model), 0)
+        assert batcher.budget == 400

@@ -111,5 +111,5 @@ class Batcher:
         if tokens := int(batch.tokens.sum()):
             affordable = max(SMALLEST_BUDGET, int(tokens * BATCH_SECONDS / max(seconds, 1e-6)))
             # A copy of a text just scored counts but costs nothing, so one batch can mislead.
-            limit = min(2 * self.budget, batch.model.engine.token_budget)
+            limit = min(max(self.budget, 2 * batch.weight), batch.model.engine.token_budget)
             self.budget = self.queue.limit = min(affordable, limit)
