@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import subprocess
 import sys
 from dataclasses import replace
 
@@ -136,6 +138,22 @@ def test_the_kernel_computes_what_the_head_and_the_wording_term_do(model):
     tokens = map(torch.from_numpy, (pack.ids, pack.positions, pack.owners, pack.sizes))
     found = Kernel.of(stage).logits(corpus.windows, corpus.features)
     np.testing.assert_allclose(found, [headed, headed + stage.wording(*tokens)], atol=1e-4)
+
+
+def test_the_first_stage_starts_no_threads_and_leaves_its_callers_count(cascaded):
+    program = """
+import json, sys, psutil, torch, misinfo_model
+from concurrent.futures import ThreadPoolExecutor
+classifier, texts = misinfo_model.Classifier.load(sys.argv[1], engine="torch"), json.load(sys.stdin)
+def prepare():
+    before = psutil.Process().num_threads()
+    assert classifier.prepare(texts).settled.any()
+    return psutil.Process().num_threads() - before, torch.get_num_threads()
+prepare()  # the tokenizer starts its own
+print(*ThreadPoolExecutor(1).submit(prepare).result())
+"""
+    words, env = [sys.executable, "-c", program, cascaded[1]], os.environ | {"OMP_NUM_THREADS": "2"}
+    assert subprocess.check_output(words, input=json.dumps(OTHERS), env=env, text=True) == "0 2\n"
 
 
 def test_a_settled_post_costs_the_engine_nothing(model):

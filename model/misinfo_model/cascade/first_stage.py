@@ -1,11 +1,14 @@
 """The first stage at work on a batch, on the CPU."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 
 from misinfo_model.cascade.bounds import Bounds
 from misinfo_model.cascade.kernel import Kernel
@@ -16,6 +19,15 @@ from misinfo_model.prepared import Floats, Mask
 from misinfo_model.text.windows import Windows
 
 _log = logging.getLogger(__name__)
+_OPENMP = ThreadpoolController().select(user_api="openmp")
+
+
+@contextmanager
+def _on_this_thread() -> Iterator[None]:
+    """torch would share out even two rows, among threads that then spin on the engine's cores."""
+    torch.get_num_threads()  # a thread's first call to torch sets its count
+    with _OPENMP.limit(limits=1):  # unlike `torch.set_num_threads`, for no other thread
+        yield
 
 
 def softmax(logits: Floats) -> Floats:
@@ -51,6 +63,7 @@ class FirstStage:
         return first
 
     @torch.inference_mode()
+    @_on_this_thread()
     def run(self, windows: Windows, features: Floats) -> tuple[Floats, Mask]:
         """[texts, outputs] as a network's, and which texts they settle. It reads every feature."""
         stage = self.stage
