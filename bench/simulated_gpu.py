@@ -1,4 +1,4 @@
-"""`misinfo-stream` with a sleep in place of its GPU, for `bench.feed`. All the host's work is real.
+"""`misinfo-stream` with a sleep in place of its GPU, for `bench.feed`. Packing is real.
 
 SAMPLE names a file of posts, whose real results are given out in turn, so that as many posts are
 flagged and explained as would be. RATES lists the GPU's speeds in tokens a second, and SIGUSR1
