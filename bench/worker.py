@@ -22,6 +22,7 @@ import torch
 
 from bench.traffic import Traffic, name_of, some_broker, worker_on
 from misinfo_model import Classifier
+from misinfo_model.engines.hardware import cpu_has_bf16
 from misinfo_model.folder.storage import read_model
 from misinfo_model.records import read_texts
 from misinfo_stream.brokers.workspace import Workspace
@@ -55,7 +56,7 @@ def baselines(folder, engine):
     backbone = model.backbone.file("config.json").parent
     network = ["--backbone", backbone, "--layers", model.manifest.design.depth]
     on_gpu = engine.device == "cuda"
-    dtype = "float16" if on_gpu else "float32" if engine.precision == "fp32" else "bfloat16"
+    dtype = "float16" if on_gpu else "bfloat16" if cpu_has_bf16() else "float32"
     batch = 128 if on_gpu else 8
     yield "Faust and a transformers pipeline", network
     tuned = [*network, "--batch", batch, "--dtype", dtype]

@@ -22,7 +22,7 @@ _SIZES = {
 }
 
 
-def write_backbone(kind, folder, vocabulary=2000):
+def write_backbone(kind, folder, vocabulary=2000, **sizes):
     folder.mkdir(parents=True, exist_ok=True)
     if kind == "roberta":
         learned = tokenizers.ByteLevelBPETokenizer()
@@ -37,7 +37,7 @@ def write_backbone(kind, folder, vocabulary=2000):
         config, model = transformers.BertConfig, transformers.BertForMaskedLM
     tokenizer.save_pretrained(folder)
     torch.manual_seed(0)
-    network = model(config(vocab_size=len(tokenizer), **_SIZES))
+    network = model(config(vocab_size=len(tokenizer), **_SIZES | sizes))
     with torch.no_grad():
         for parameter in network.parameters():
             if parameter.ndim == 1:  # biases and norms start as 0 and 1, which would hide a swap

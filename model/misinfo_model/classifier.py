@@ -31,7 +31,11 @@ _log = logging.getLogger(__name__)
 
 _SLICE = 1024
 """Texts that `score` prepares at a time, which bounds its memory."""
-_GOLDEN_TOLERANCE = {"fp32": 1e-3, "fp16": 0.05, "bf16": 0.05, "int8": 0.1, "fp8": 0.1}
+_GOLDEN_TOLERANCE = {
+    "fp32": 1e-3,
+    **dict.fromkeys(("fp16", "bf16", "int16"), 0.05),
+    **dict.fromkeys(("int8", "fp8"), 0.1),
+}
 
 
 class Classifier:
@@ -83,7 +87,8 @@ class Classifier:
     ) -> Self:
         """Load model folders, check their hashes and golden scores, and so warm the engine."""
         models = [read_model(Path(folder)) for folder in folders]
-        spec = choose(EngineChoice(engine), PrecisionChoice(precision))
+        shapes = (model.backbone.shape() for model in models)
+        spec = choose(EngineChoice(engine), PrecisionChoice(precision), shapes)
         for model, task in zip(models, _tasks(models, thresholds or {}), strict=True):
             check_passed(spec.precision, task, model.manifest.fidelity, model.weights)
         classifier = cls(

@@ -8,7 +8,9 @@ from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 
 Engine = Annotated[
     EngineChoice,
-    typer.Option(envvar="MISINFO_ENGINE", help="auto: torch on a GPU or a bf16 CPU, else onnx."),
+    typer.Option(
+        envvar="MISINFO_ENGINE", help="auto: onnx for fp32 on a CPU, and otherwise torch."
+    ),
 ]
 Precision = Annotated[
     PrecisionChoice,

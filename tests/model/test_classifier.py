@@ -12,7 +12,7 @@ from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.engines.engine import EngineSpec
 from misinfo_model.folder.storage import read_model
 from misinfo_model.prepared import Prepared
-from tests.backbones import TEXTS
+from tests.backbones import TEXTS, write_backbone
 
 TASK = "misinformation"
 LONG = " ".join(TEXTS[:8])
@@ -57,11 +57,12 @@ def test_slices_that_overlap_as_on_a_gpu_keep_their_order_and_raise_their_errors
         loaded.score(texts)
 
 
-def test_sixteen_bits_stay_near_fp32(tuned):
+@pytest.mark.parametrize(("precision", "bound"), [("bf16", 0.02), ("int16", 0.001)])
+def test_sixteen_bits_stay_near_fp32(tuned, precision, bound):
     models = [read_model(tuned)]
-    narrow = scores(Classifier(models, EngineSpec("torch", "cpu", "bf16")), POSTS, "tuned")
+    narrow = scores(Classifier(models, EngineSpec("torch", "cpu", precision)), POSTS, "tuned")
     wide = scores(Classifier(models, selection.REFERENCE), POSTS, "tuned")
-    assert 0 < np.abs(narrow - wide).max() < 0.02
+    assert 0 < np.abs(narrow - wide).max() < bound
 
 
 def test_tasks_served_together_score_as_they_do_apart(tiny_model, tuned, train_tiny):
@@ -158,24 +159,41 @@ def test_a_model_that_misses_its_golden_scores_does_not_serve(tiny_model, tmp_pa
         Classifier.load(folder)
 
 
+def give_the_cpu(monkeypatch, *sets):
+    for name in ("avx2", "avx512", "avx512_bf16", "amx_tile"):
+        monkeypatch.setattr(f"torch.cpu._is_{name}_supported", lambda has=name in sets: has)
+
+
 @pytest.mark.parametrize(
-    ("gpu", "bf16", "precision", "expected"),
+    ("gpu", "cpu", "precision", "expected"),
     [
-        ((9, 0), False, "auto", "torch on cuda in fp16"),
-        ((7, 5), True, "fp32", "torch on cuda in fp32"),
-        ((7, 0), True, "auto", "torch on cpu in bf16"),
-        (False, True, "auto", "torch on cpu in bf16"),
-        (False, True, "fp32", "onnx on cpu in fp32"),
-        (False, False, "auto", "onnx on cpu in fp32"),
+        ((9, 0), "avx2", "auto", "torch on cuda in fp16"),
+        ((7, 5), "avx2 avx512 avx512_bf16", "fp32", "torch on cuda in fp32"),
+        ((7, 0), "avx2 avx512 avx512_bf16", "auto", "torch on cpu in bf16"),
+        (False, "avx2 avx512 amx_tile", "auto", "torch on cpu in bf16"),
+        (False, "avx2 avx512 avx512_bf16", "fp32", "onnx on cpu in fp32"),
+        (False, "avx2 avx512", "auto", "onnx on cpu in fp32"),
+        (False, "avx2", "auto", "torch on cpu in int16"),
+        (False, "avx2", "fp32", "onnx on cpu in fp32"),
+        (False, "", "auto", "onnx on cpu in fp32"),
     ],
 )
-def test_the_automatic_engine_suits_the_hardware(monkeypatch, gpu, bf16, precision, expected):
+def test_the_automatic_engine_suits_the_hardware(monkeypatch, gpu, cpu, precision, expected):
     monkeypatch.setattr("torch.cuda.is_available", lambda: bool(gpu))
     monkeypatch.setattr("torch.cuda.get_device_capability", lambda: gpu)
     monkeypatch.setattr("torch.cuda.get_arch_list", lambda: ["sm_75", "sm_90", "sm_120"])
-    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: bf16)
-    monkeypatch.setattr("torch.cpu._is_amx_tile_supported", lambda: False)
+    give_the_cpu(monkeypatch, *cpu.split())
     assert str(selection.choose(EngineChoice.AUTO, PrecisionChoice(precision))) == expected
+
+
+def test_a_backbone_that_the_kernels_cannot_take_is_served_in_fp32(
+    monkeypatch, train_tiny, tiny_model, tmp_path
+):
+    give_the_cpu(monkeypatch, "avx2")
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    odd = train_tiny(backbone=str(write_backbone("bert", tmp_path, intermediate_size=100)))
+    assert str(Classifier.load(odd).engine) == "onnx on cpu in fp32"
+    assert str(Classifier.load(tiny_model).engine) == "torch on cpu in int16"
 
 
 def test_serving_imports_no_training_library(tiny_model):

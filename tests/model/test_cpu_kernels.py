@@ -10,6 +10,7 @@ from torch.nn.functional import gelu
 from misinfo_model import InputError
 from misinfo_model.engines.cpu_kernels.attention import WindowAttention
 from misinfo_model.engines.cpu_kernels.int8 import round_to_levels
+from misinfo_model.engines.cpu_kernels.int16 import Int16Linear
 from misinfo_model.engines.cpu_kernels.norms import FusedNorm
 from misinfo_model.engines.engine import EngineSpec
 from misinfo_model.engines.selection import speed_up
@@ -96,14 +97,54 @@ def test_rounding_hides_no_fault_and_spreads_none(fault, after_gelu):
     assert steps.isfinite().tolist() == [False, False, False, True]
 
 
+@pytest.mark.parametrize("after_gelu", [False, True])
+@pytest.mark.parametrize("tokens", [1, 6, 7, 1001])
+def test_an_int16_product_is_near_the_exact_one(after_gelu, tokens):
+    linear, x = torch.nn.Linear(256, 192), 3 * torch.randn(tokens, 256)
+    x[::5, 7], x[::3, 8] = 900, -900
+    found = Int16Linear(linear, after_gelu)(x)
+    expected = linear.double()(gelu(x.double()) if after_gelu else x.double())
+    assert found.shape == expected.shape and error(found, expected) < 5e-4
+
+
+@pytest.mark.parametrize("width", [64, 4096])
+def test_no_int16_level_or_sum_overflows(width):
+    """A sum is largest where a row is its weights, and a level where it stands alone."""
+    linear = torch.nn.Linear(width, 16)
+    linear.weight[:5] = 0
+    linear.weight[0], linear.weight[1, 0], linear.weight[2, :2], linear.weight[3, :3] = 1, 1, -1, 1
+    x = torch.cat([linear.weight, -linear.weight])
+    assert error(Int16Linear(linear, False)(x), linear(x)) < 2e-3
+
+
+def test_gelu_is_near_the_exact_one_in_its_tails_too():
+    identity = torch.nn.Linear(64, 64)
+    identity.weight[:], identity.bias[:] = torch.eye(64), 0
+    x = torch.zeros(2002, 64)
+    x[:, 0] = torch.cat([torch.linspace(-12, 12, 2000), torch.tensor([-1e4, 1e4])])
+    torch.testing.assert_close(Int16Linear(identity, True)(x), gelu(x), rtol=1e-6, atol=3e-5)
+
+
+@pytest.mark.parametrize("fault", [torch.nan, torch.inf, -torch.inf])
+@pytest.mark.parametrize("after_gelu", [False, True])
+def test_an_int16_row_depends_on_no_other_and_hides_no_fault(fault, after_gelu):
+    product, x = Int16Linear(torch.nn.Linear(192, 64), after_gelu), torch.randn(9, 192)
+    x[[0, 1, 2], [0, 100, 191]] = fault
+    found = product(x)
+    assert not found[:3].isfinite().any()
+    assert torch.equal(found[3:], torch.cat([product(row) for row in x[3:].split(1)]))
+
+
 def test_two_models_run_at_once_as_in_a_reload():
     attend, inputs = WindowAttention.over(np.full(8, 50)), torch.randn(20, 400, 3, 2, 64)
     with ThreadPoolExecutor(2) as pool:
         assert all(map(torch.equal, pool.map(attend, inputs), map(attend, inputs), strict=True))
 
 
-def test_bf16_takes_the_kernels_once_however_many_networks_share_the_encoder():
-    encoder, spec = Encoder(Shape("bert", 10, 64, 128, 2, 1), 1), EngineSpec("torch", "cpu", "bf16")
+@pytest.mark.parametrize("precision", ["bf16", "int16"])
+def test_the_kernels_are_put_in_once_however_many_networks_share_the_encoder(precision):
+    encoder = Encoder(Shape("bert", 10, 64, 128, 2, 1), 1)
+    spec = EngineSpec("torch", "cpu", precision)
     assert speed_up(spec, encoder) == WindowAttention.over
     parts = list(encoder.modules())
     assert isinstance(encoder.layers[0].output_norm, FusedNorm)

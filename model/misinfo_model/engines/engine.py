@@ -12,7 +12,7 @@ from misinfo_model.engines.packing import Pack, split_by_budget
 from misinfo_model.prepared import Floats
 from misinfo_model.text.windows import WINDOW, Ints, Windows
 
-Precision = Literal["fp32", "bf16", "fp16", "int8", "fp8"]
+Precision = Literal["fp32", "bf16", "fp16", "int16", "int8", "fp8"]
 Pending = Callable[[], list[Floats]]
 """Waits for a pack's results."""
 

@@ -57,5 +57,10 @@ def cpu_has_bf16() -> bool:
     return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
 
 
+def int16_pays() -> bool:
+    # The kernel is made for AVX2's registers, and AVX512 doubles fp32's speed.
+    return torch.cpu._is_avx2_supported() and not torch.cpu._is_avx512_supported()
+
+
 def cpu_has_int8() -> bool:
     return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported())

@@ -1,7 +1,7 @@
 """Which engine suits this machine, and how to start it."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import torch
 
@@ -27,15 +27,18 @@ DTYPES = {
     "fp32": torch.float32,
     "bf16": torch.bfloat16,
     "fp16": torch.float16,
+    "int16": torch.float32,
     "int8": _CPU_DTYPE,
     "fp8": torch.float16,
 }
-"""Of everything but the products that are in eight bits."""
+"""Of everything but the products that are in integers or in FP8."""
 REFERENCE = EngineSpec("torch", "cpu", "fp32")
 """The engine that golden scores come from."""
 
 
-def choose(engine: EngineChoice, precision: PrecisionChoice) -> EngineSpec:
+def choose(
+    engine: EngineChoice, precision: PrecisionChoice, backbones: Iterable[Shape] = ()
+) -> EngineSpec:
     """`auto` never takes eight bits, whose scores can stray further than 16 bits' bound."""
     if precision in (PrecisionChoice.INT8, PrecisionChoice.FP8):
         return _in_eight_bits(engine, precision)
@@ -43,10 +46,12 @@ def choose(engine: EngineChoice, precision: PrecisionChoice) -> EngineSpec:
     if hardware.has_gpu():
         onnx = engine == EngineChoice.ONNX
         return EngineSpec("onnx" if onnx else "torch", "cuda", "fp16" if auto else "fp32")
-    bf16 = auto and hardware.cpu_has_bf16()
-    if engine == EngineChoice.ONNX or (engine == EngineChoice.AUTO and not bf16):
-        return EngineSpec("onnx", "cpu", "fp32")
-    return EngineSpec("torch", "cpu", "bf16" if bf16 else "fp32")
+    if auto and engine != EngineChoice.ONNX:
+        if hardware.cpu_has_bf16():
+            return EngineSpec("torch", "cpu", "bf16")
+        if hardware.int16_pays() and not any(map(hardware.shape_obstacle, backbones)):
+            return EngineSpec("torch", "cpu", "int16")
+    return EngineSpec("torch" if engine == EngineChoice.TORCH else "onnx", "cpu", "fp32")
 
 
 def _in_eight_bits(engine: EngineChoice, precision: PrecisionChoice) -> EngineSpec:
@@ -97,8 +102,8 @@ def check_backbone(spec: EngineSpec, shape: Shape) -> None:
 def speed_up(spec: EngineSpec, encoder: Encoder, scales: bytes | None = None) -> AttentionOver:
     """Readies an encoder for plain calls, in place, and gives the attention that suits it."""
     check_backbone(spec, encoder.shape)
-    if spec.precision in ("bf16", "int8") and not hardware.shape_obstacle(encoder.shape):
-        fuse(encoder, scales if spec.precision == "int8" else None)
+    if spec.precision in ("bf16", "int16", "int8") and not hardware.shape_obstacle(encoder.shape):
+        fuse(encoder, spec.precision, scales)
         return WindowAttention.over
     if spec.precision == "fp8":
         assert scales

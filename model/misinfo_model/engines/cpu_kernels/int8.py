@@ -11,8 +11,8 @@ from misinfo_model.engines.cpu_kernels.lanes import (
     LANES,
     Array,
     Lanes,
-    exp2,
     filled,
+    gelu,
     hadamard,
     larger,
     largest,
@@ -37,7 +37,7 @@ def _smoothed(
 ) -> Lanes:
     y = load(x, (row, column))
     if after_gelu:
-        y = y / (1 + exp2(y * (-2.3022082 - 0.1029432 * y * y)))  # the tanh form, within 0.0005
+        y = gelu(y)
     return hadamard(y * load(gain, (column,)) + load(shift, (column,)))
 
 

@@ -5,7 +5,7 @@ lanes. A plain number stands for itself in every lane.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -130,17 +130,30 @@ def exp2(x: Lanes) -> Lanes:
     return _times_two_to(power * rest + 1, rounded)
 
 
+@njit(inline="always")
+def gelu(x: Lanes) -> Lanes:
+    """Within 3e-5: the logit of the normal distribution is nearly a polynomial."""
+    square = smaller(50, x * x)
+    return x / (1 + exp2(x * ((0.00101427 * square - 0.1067758) * square - 2.3011213)))
+
+
+def pointer_to(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    kind: Any,
+    array: ir.Value,
+    index: Sequence[ir.Value],
+) -> ir.Value:
+    fields = context.make_array(kind)(context, builder, array)
+    return cgutils.get_item_pointer(context, builder, kind, fields, index)
+
+
 def _place(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Any) -> Any:
     """A pointer to the lanes that start at an array's index, and their type in memory."""
     (kind, index_kind, *_), (array, index, *_) = signature.args, values
     parts = zip(cgutils.unpack_tuple(builder, index), index_kind, strict=True)
-    first = cgutils.get_item_pointer(
-        context,
-        builder,
-        kind,
-        context.make_array(kind)(context, builder, array),
-        [context.cast(builder, *part, types.intp) for part in parts],
-    )
+    numbers = [context.cast(builder, *part, types.intp) for part in parts]
+    first = pointer_to(context, builder, kind, array, numbers)
     vector = ir.VectorType(context.get_data_type(kind.dtype), LANES)
     return builder.bitcast(first, vector.as_pointer()), vector
 
@@ -159,6 +172,8 @@ def _store(context: BaseContext, builder: ir.IRBuilder, signature: Signature, va
         x = builder.trunc(builder.lshr(nearest, _WORDS(16)), vector)
     elif signature.args[0].dtype == types.uint8:
         x = builder.trunc(builder.fptosi(x, _WORDS), vector)
+    elif signature.args[0].dtype == types.int16:
+        x = builder.trunc(builder.bitcast(builder.fadd(x, _FLOATS(_ROUNDING)), _WORDS), vector)
     builder.store(x, place, align=1)
 
 
@@ -167,4 +182,4 @@ load: Callable[..., Lanes] = intrinsic(lambda typing, array, index: (_lanes(arra
 store: Callable[..., None] = intrinsic(
     lambda typing, array, index, x: (types.none(array, index, x), _store)
 )
-"""`store(array, index, lanes)` also takes an array of uint8, and then drops the fractions."""
+"""`store(array, index, lanes)` also takes int16, which rounds, and uint8, which drops fractions."""
