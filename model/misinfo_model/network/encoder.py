@@ -122,6 +122,7 @@ class Encoder(nn.Module):
 
 
 def _read_weights(path: str, shape: Shape, depth: int, dtype: torch.dtype) -> dict[str, Tensor]:
+    """Copies, since what safetensors gives is mapped, and would change with the file."""
     with safe_open(path, "pt") as checkpoint:
         stored = {_plain_name(name): name for name in checkpoint.keys()}  # noqa: SIM118
 
@@ -133,11 +134,11 @@ def _read_weights(path: str, shape: Shape, depth: int, dtype: torch.dtype) -> di
         # A post is one segment, so the first segment's embedding is folded into every position.
         segment = read("embeddings.token_type_embeddings.weight")[0]
         weights = {
-            "words": read("embeddings.word_embeddings.weight").to(dtype),
+            "words": read("embeddings.word_embeddings.weight").to(dtype, copy=True),
             "positions": (positions.float() + segment).to(dtype),
         }
         for kind in ("weight", "bias"):
-            weights[f"norm.{kind}"] = read(f"embeddings.LayerNorm.{kind}").to(dtype)
+            weights[f"norm.{kind}"] = read(f"embeddings.LayerNorm.{kind}").to(dtype, copy=True)
             for index in range(depth):
                 for name, sources in _LAYER_SOURCES.items():
                     parts = [read(f"encoder.layer.{index}.{source}.{kind}") for source in sources]
