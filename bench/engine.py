@@ -82,11 +82,12 @@ def our_engines(backbone, branch, windows):
 
     scales = calibrate(network, branch, windows)
     weights = hashlib.sha256(safetensors.torch.save(branch.state_dict())).hexdigest()
+    shapes = [backbone.shape()]
     eight_bits = PrecisionChoice.FP8 if stock.GPU else PrecisionChoice.INT8
     wanted = [("onnx", "auto"), ("torch", "auto"), ("torch", eight_bits)]
     for engine, precision in [("torch", "fp32")] * stock.GPU + wanted:
         with suppress(MisinfoError):  # this machine has no eight bits, or no ONNX for its GPU
-            spec = selection.choose(EngineChoice(engine), PrecisionChoice(precision))
+            spec = selection.choose(EngineChoice(engine), PrecisionChoice(precision), shapes)
             started = selection.start(spec, [2], f"{backbone} {weights}", network, scales)
             yield f"misinfo, {spec.name}, {spec.precision}", started
 

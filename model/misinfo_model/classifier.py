@@ -19,7 +19,7 @@ from misinfo_model.engines.selection import choose
 from misinfo_model.errors import InputError, MisinfoError
 from misinfo_model.folder.model import Model
 from misinfo_model.folder.storage import read_model
-from misinfo_model.groups import only, start_groups
+from misinfo_model.groups import backbone_files, only, start_groups
 from misinfo_model.judgement import Judgement, Task
 from misinfo_model.prepared import Outputs, Prepared
 from misinfo_model.reasons.citing import Citer
@@ -33,8 +33,11 @@ _SLICE = 1024
 """Texts that `score` prepares at a time, which bounds its memory."""
 _GOLDEN_TOLERANCE = {
     "fp32": 1e-3,
-    **dict.fromkeys(("fp16", "bf16", "int16"), 0.05),
-    **dict.fromkeys(("int8", "fp8"), 0.1),
+    "int16": 0.01,
+    "fp16": 0.05,
+    "bf16": 0.05,
+    "int8": 0.1,
+    "fp8": 0.1,
 }
 
 
@@ -87,7 +90,7 @@ class Classifier:
     ) -> Self:
         """Load model folders, check their hashes and golden scores, and so warm the engine."""
         models = [read_model(Path(folder)) for folder in folders]
-        shapes = (model.backbone.shape() for model in models)
+        shapes = (backbone_files(model, models).shape() for model in models)
         spec = choose(EngineChoice(engine), PrecisionChoice(precision), shapes)
         for model, task in zip(models, _tasks(models, thresholds or {}), strict=True):
             check_passed(spec.precision, task, model.manifest.fidelity, model.weights)

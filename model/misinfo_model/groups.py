@@ -32,6 +32,12 @@ def only(windows: Windows, wanted: Mask) -> Windows:
     return Windows(windows[np.flatnonzero(wanted)].ids, windows.sizes * wanted)
 
 
+def backbone_files(model: Model, loaded: Sequence[Model]) -> Backbone:
+    """One model's bundle serves all that have its backbone."""
+    kin = (other for other in loaded if other.manifest.backbone == model.manifest.backbone)
+    return next((other for other in kin if other.bundle), model).backbone
+
+
 @dataclass(frozen=True)
 class Group:
     members: list[int]
@@ -67,8 +73,8 @@ def start_groups(
     @cache
     def shared_encoder(wanted: _Kind, device: str, dtype: torch.dtype) -> Encoder:
         kin = [model for model in models if kind(model) == wanted]
-        source = next((model for model in kin if model.bundle), kin[0]).backbone
-        return Encoder.load(source, max(m.manifest.design.depth for m in kin), device, dtype)
+        depth = max(model.manifest.design.depth for model in kin)
+        return Encoder.load(backbone_files(kin[0], models), depth, device, dtype)
 
     def network(sharing: list[Model], device: str, dtype: torch.dtype) -> Network:
         encoder = shared_encoder(kind(sharing[0]), device, dtype)

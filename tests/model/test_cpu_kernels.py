@@ -148,6 +148,7 @@ def test_the_kernels_are_put_in_once_however_many_networks_share_the_encoder(pre
     assert speed_up(spec, encoder) == WindowAttention.over
     parts = list(encoder.modules())
     assert isinstance(encoder.layers[0].output_norm, FusedNorm)
+    assert sum(isinstance(part, Int16Linear) for part in parts) == 4 * (precision == "int16")
     speed_up(spec, encoder)
     assert list(encoder.modules()) == parts
 

@@ -23,7 +23,7 @@ def export_model(
     model = read_model(folder)
     check_destination(out, overwrite)
     # A backbone that has changed since training must fail here, not where there is no other.
-    Classifier.load(folder, engine="torch")
+    Classifier.load(folder, engine="torch", precision="fp32")
     if precisions:
         model = gated(model, precisions, texts)
     if bundle:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 from importlib import import_module
 
 import torch
@@ -58,8 +59,9 @@ def cpu_has_bf16() -> bool:
 
 
 def int16_pays() -> bool:
-    # The kernel is made for AVX2's registers, and AVX512 doubles fp32's speed.
-    return torch.cpu._is_avx2_supported() and not torch.cpu._is_avx512_supported()
+    # The kernel is made for AVX2's registers and GNU OpenMP. AVX512 doubles fp32's speed.
+    has_only_avx2 = torch.cpu._is_avx2_supported() and not torch.cpu._is_avx512_supported()
+    return has_only_avx2 and sys.platform == "linux"
 
 
 def cpu_has_int8() -> bool:

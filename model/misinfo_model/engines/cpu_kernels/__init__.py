@@ -1,1 +1,1 @@
-"""numba kernels for what surrounds a CPU's matrix products. Each equals a part of the network."""
+"""numba kernels for a CPU. Each equals a part of the network."""

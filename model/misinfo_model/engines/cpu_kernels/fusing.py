@@ -22,4 +22,5 @@ def fuse(encoder: Encoder, precision: Precision, scales: bytes | None) -> None:
             if isinstance(part, ResidualNorm):
                 setattr(layer, name, FusedNorm(part))
             elif isinstance(part, nn.Linear) and precision == "int16":
+                # `up` loses its GELU, which costs least while `down` rounds its input.
                 setattr(layer, name, Int16Linear(part, after_gelu=name == "down"))

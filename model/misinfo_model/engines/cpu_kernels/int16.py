@@ -77,6 +77,7 @@ _round_long_rows, _multiply_rows = launcher(round_long_rows), launcher(multiply_
 def _rounded(x: Tensor, group: int, after_gelu: bool = False) -> tuple[Tensor, Tensor]:
     """[groups, width / 2, group] pairs of levels, and each row's step. Spare rows fill the last."""
     groups, width = math.ceil(len(x) / group), x.shape[1]
+    assert width % LANES == 0  # the kernels check no bounds
     scratch = np.empty((torch.get_num_threads(), width), np.float32)
     levels = np.empty_like(scratch, np.int16)
     packed = torch.empty(groups, width // 2, group, dtype=torch.int32)
@@ -95,6 +96,7 @@ class Int16Linear(nn.Module):
         self._after_gelu = after_gelu
 
     def forward(self, x: Tensor) -> Tensor:
+        assert x.dtype == torch.float32 and x.shape[1] == 2 * self._weights.shape[1]
         packed, steps = _rounded(x, ROWS, self._after_gelu)
         out = x.new_empty(len(steps), self._scaling.shape[1])
         _multiply_rows(packed, steps, self._weights, self._scaling, out)

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 Lanes = Any
 Array = NDArray[Any]
-"""Of fp32, or of bf16 as uint16."""
+"""An array of uint16 holds bf16."""
 Instructions = Callable[..., ir.Value]
 Emit = Callable[[BaseContext, ir.IRBuilder, Signature, Any], ir.Value]
 
