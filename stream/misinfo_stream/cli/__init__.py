@@ -1,5 +1,7 @@
 """The `misinfo-stream` command line. Commands import their work late, so help answers quickly."""
 
+import os
+
 from misinfo_model.terminal import command_line, run_command_line
 from misinfo_stream.cli.archive import archive
 from misinfo_stream.cli.broker import broker
@@ -17,4 +19,7 @@ for command in (run, score, explain, archive, replay, doctor, redrive, broker, d
 
 
 def main() -> None:
+    # Spinning, torch's threads would take the cores that the other stages need. OpenMP reads this
+    # once, when torch is imported.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     run_command_line(app)
