@@ -8,9 +8,7 @@ from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 
 Engine = Annotated[
     EngineChoice,
-    typer.Option(
-        envvar="MISINFO_ENGINE", help="auto: onnx for fp32 on a CPU, and otherwise torch."
-    ),
+    typer.Option(envvar="MISINFO_ENGINE", help="auto: the faster one on this hardware."),
 ]
 Precision = Annotated[
     PrecisionChoice,

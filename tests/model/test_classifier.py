@@ -57,8 +57,8 @@ def test_slices_that_overlap_as_on_a_gpu_keep_their_order_and_raise_their_errors
         loaded.score(texts)
 
 
-@pytest.mark.parametrize(("precision", "bound"), [("bf16", 0.02), ("int16", 0.001)])
-def test_sixteen_bits_stay_near_fp32(tuned, precision, bound):
+@pytest.mark.parametrize(("precision", "bound"), [("bf16", 0.02), ("int16", 1e-3), ("fp32", 1e-5)])
+def test_the_cpus_kernels_stay_near_the_reference(tuned, precision, bound):
     models = [read_model(tuned)]
     narrow = scores(Classifier(models, EngineSpec("torch", "cpu", precision)), POSTS, "tuned")
     wide = scores(Classifier(models, selection.REFERENCE), POSTS, "tuned")
@@ -172,7 +172,7 @@ def give_the_cpu(monkeypatch, *sets):
         ((7, 0), "avx2 avx512 avx512_bf16", "auto", "torch on cpu in bf16"),
         (False, "avx2 avx512 amx_tile", "auto", "torch on cpu in bf16"),
         (False, "avx2 avx512 avx512_bf16", "fp32", "onnx on cpu in fp32"),
-        (False, "avx2 avx512", "auto", "onnx on cpu in fp32"),
+        (False, "avx2 avx512", "auto", "torch on cpu in fp32"),
         (False, "avx2", "auto", "torch on cpu in int16"),
         (False, "avx2", "fp32", "onnx on cpu in fp32"),
         (False, "", "auto", "onnx on cpu in fp32"),

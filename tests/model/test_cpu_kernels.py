@@ -8,12 +8,13 @@ import torch
 from torch.nn.functional import gelu
 
 from misinfo_model import InputError
+from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.engines.cpu_kernels.attention import WindowAttention
 from misinfo_model.engines.cpu_kernels.int8 import round_to_levels
 from misinfo_model.engines.cpu_kernels.int16 import Int16Linear
 from misinfo_model.engines.cpu_kernels.norms import FusedNorm
 from misinfo_model.engines.engine import EngineSpec
-from misinfo_model.engines.selection import speed_up
+from misinfo_model.engines.selection import REFERENCE, choose, speed_up
 from misinfo_model.network.attention import GroupedAttention
 from misinfo_model.network.backbone import Shape
 from misinfo_model.network.encoder import Adapter, Encoder, ResidualNorm
@@ -141,7 +142,7 @@ def test_two_models_run_at_once_as_in_a_reload():
         assert all(map(torch.equal, pool.map(attend, inputs), map(attend, inputs), strict=True))
 
 
-@pytest.mark.parametrize("precision", ["bf16", "int16"])
+@pytest.mark.parametrize("precision", ["fp32", "bf16", "int16"])
 def test_the_kernels_are_put_in_once_however_many_networks_share_the_encoder(precision):
     encoder = Encoder(Shape("bert", 10, 64, 128, 2, 1), 1)
     spec = EngineSpec("torch", "cpu", precision)
@@ -151,6 +152,14 @@ def test_the_kernels_are_put_in_once_however_many_networks_share_the_encoder(pre
     assert sum(isinstance(part, Int16Linear) for part in parts) == 4 * (precision == "int16")
     speed_up(spec, encoder)
     assert list(encoder.modules()) == parts
+
+
+def test_the_engine_that_checks_the_kernels_does_not_use_them(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    for spec in (REFERENCE, choose(EngineChoice.TORCH, PrecisionChoice.FP32)):
+        encoder = Encoder(Shape("bert", 10, 64, 128, 2, 1), 1)
+        assert speed_up(spec, encoder) == GroupedAttention.over
+        assert isinstance(encoder.layers[0].output_norm, ResidualNorm)
 
 
 def test_a_backbone_that_the_kernels_cannot_take_runs_plainly_in_bf16_and_not_in_int8():

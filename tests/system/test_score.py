@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.system import stand_in
+from tests.system.commands import stream
 from tests.system.workers import REPOSITORY
 
 
@@ -86,3 +88,12 @@ def test_a_missing_file_is_one_line(score):
     assert process.returncode == 2
     assert err.count(b"\n") == 1
     assert b"nowhere.jsonl" in err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads GNU OpenMP's settings")
+def test_torchs_threads_sleep_while_they_wait(tiny_model, tmp_path, monkeypatch):
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    (posts := tmp_path / "posts.jsonl").write_bytes(line(id="1", text="a post"))
+    done = stream("score", posts, "--model", tiny_model, OMP_DISPLAY_ENV="verbose")
+    # Left to itself, it calls its policy passive too, but spins 300,000 times.
+    assert set(re.findall(r"GOMP_SPINCOUNT = '(\d+)'", done.stderr)) == {"0"}

@@ -32,8 +32,8 @@ DTYPES = {
     "fp8": torch.float16,
 }
 """Of everything but the products that are in integers or in FP8."""
-REFERENCE = EngineSpec("torch", "cpu", "fp32")
-"""The engine that golden scores come from."""
+REFERENCE = EngineSpec("torch", "cpu", "fp32", compiled=False)
+"""The engine that golden scores come from. It uses none of our kernels, and so can check them."""
 
 
 def choose(
@@ -49,9 +49,11 @@ def choose(
     if auto and engine != EngineChoice.ONNX:
         if hardware.cpu_has_bf16():
             return EngineSpec("torch", "cpu", "bf16")
+        if hardware.prepacking_pays():
+            return EngineSpec("torch", "cpu", "fp32")
         if hardware.int16_pays() and not any(map(hardware.shape_obstacle, backbones)):
             return EngineSpec("torch", "cpu", "int16")
-    return EngineSpec("torch" if engine == EngineChoice.TORCH else "onnx", "cpu", "fp32")
+    return REFERENCE if engine == EngineChoice.TORCH else EngineSpec("onnx", "cpu", "fp32")
 
 
 def _in_eight_bits(engine: EngineChoice, precision: PrecisionChoice) -> EngineSpec:
@@ -102,7 +104,8 @@ def check_backbone(spec: EngineSpec, shape: Shape) -> None:
 def speed_up(spec: EngineSpec, encoder: Encoder, scales: bytes | None = None) -> AttentionOver:
     """Readies an encoder for plain calls, in place, and gives the attention that suits it."""
     check_backbone(spec, encoder.shape)
-    if spec.precision in ("bf16", "int16", "int8") and not hardware.shape_obstacle(encoder.shape):
+    is_plain = spec == REFERENCE or spec.device == "cuda" or spec.precision == "fp8"
+    if not is_plain and not hardware.shape_obstacle(encoder.shape):
         fuse(encoder, spec.precision, scales)
         return WindowAttention.over
     if spec.precision == "fp8":

@@ -15,7 +15,7 @@ def fuse(encoder: Encoder, precision: Precision, scales: bytes | None) -> None:
     if precision == "int8":
         assert scales
         replace_products(encoder, scales, Int8Linear)
-    elif precision == "bf16":
+    elif precision != "int16":
         prepack(encoder)
     for layer in encoder.layers:
         for name, part in layer.named_children():

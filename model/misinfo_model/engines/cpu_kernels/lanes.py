@@ -45,12 +45,15 @@ class _InRegisters(PrimitiveModel):
         super().__init__(manager, kind, _FLOATS)  # type: ignore[no-untyped-call]
 
 
+def repeated(builder: ir.IRBuilder, value: ir.Value, count: int) -> ir.Value:
+    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _WORDS.element(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_WORDS.element, count)(None))
+
+
 def _as_lanes(context: BaseContext, builder: ir.IRBuilder, kind: Any, value: ir.Value) -> ir.Value:
     if kind == _lanes:
         return value
-    number = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(_FLOATS(None), number, _WORDS.element(0))
-    return builder.shuffle_vector(first, first, _WORDS(None))
+    return repeated(builder, context.cast(builder, value, kind, types.float32), LANES)
 
 
 def _emitting(instructions: Instructions) -> Emit:

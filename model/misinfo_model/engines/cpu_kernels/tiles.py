@@ -9,7 +9,7 @@ from numba.core.base import BaseContext
 from numba.core.extending import intrinsic
 from numba.core.typing.templates import Signature
 
-from misinfo_model.engines.cpu_kernels.lanes import pointer_to
+from misinfo_model.engines.cpu_kernels.lanes import pointer_to, repeated
 
 ROWS, COLUMNS = 6, 16
 """The sums take 12 of AVX2's 16 registers, and the operands the rest."""
@@ -17,11 +17,6 @@ ROWS, COLUMNS = 6, 16
 _PAIR = ir.IntType(32)
 _SUMS, _FLOATS = ir.VectorType(_PAIR, COLUMNS), ir.VectorType(ir.FloatType(), COLUMNS)
 _LEVELS, _PRODUCTS = (ir.VectorType(ir.IntType(bits), 2 * COLUMNS) for bits in (16, 32))
-
-
-def _repeated(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
-    first = builder.insert_element(ir.VectorType(value.type, COLUMNS)(None), value, _PAIR(0))
-    return builder.shuffle_vector(first, first, _SUMS(None))
 
 
 def _multiply_pairs(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
@@ -51,16 +46,14 @@ def _tile(context: BaseContext, builder: ir.IRBuilder, signature: Signature, val
         shared = builder.load(builder.gep(panel_start, [loop.index]), align=1)
         first = builder.mul(loop.index, number(ROWS))
         for place, kept in enumerate(sums):
-            pair = _repeated(
-                builder, builder.load(builder.gep(pairs, [builder.add(first, number(place))]))
-            )
-            added = builder.add(builder.load(kept), _multiply_pairs(builder, pair, shared))
-            builder.store(added, kept)
+            pair = builder.load(builder.gep(pairs, [builder.add(first, number(place))]))
+            products = _multiply_pairs(builder, repeated(builder, pair, COLUMNS), shared)
+            builder.store(builder.add(builder.load(kept), products), kept)
     column = builder.mul(panel[1], number(COLUMNS))
     scale, bias = (read(scaling, _FLOATS, number(part), column) for part in (0, 1))
     for place, kept in enumerate(sums):
         row = builder.add(builder.mul(tile[1], number(ROWS)), number(place))
-        step = builder.fmul(scale, _repeated(builder, read(steps, _FLOATS.element, row)))
+        step = builder.fmul(scale, repeated(builder, read(steps, _FLOATS.element, row), COLUMNS))
         y = builder.fadd(builder.fmul(builder.sitofp(builder.load(kept), _FLOATS), step), bias)
         builder.store(y, at(out, _FLOATS, row, column), align=1)
 
