@@ -1,1 +1,1 @@
-"""The compiled pass. For each text, `batch` runs `marks`, `tokens`, `cues` and `style`."""
+"""The compiled pass. For each text, `batch` runs `tokens`, `marks`, `cues` and `style`."""

@@ -79,8 +79,8 @@ def _compile(sources: int) -> Callable[[Text, Ints, Arrays, Buckets, Ints, Value
             row = np.zeros(columns)
             text = texts[bounds[n] : bounds[n + 1]]
             kinds = classify(text, arrays.character_kinds)
-            count_marks(text, kinds, row, trace)
             tokens = tokenise(text, kinds, arrays, buckets)
+            count_marks(kinds, tokens, row, trace)
             add_cues(tokens, arrays, row, trace)
             words = count_words(text, kinds, tokens, arrays, row, trace)
             sentences = count_sentences(kinds, tokens, row, trace)

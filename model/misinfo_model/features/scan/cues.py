@@ -5,6 +5,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from misinfo_model.features.layout import NO_COLUMN, ROOT, Arrays, Role
+from misinfo_model.features.scan.lean import lean
 from misinfo_model.features.scan.tally import Row, Trace, tally
 from misinfo_model.features.scan.tokens import END, FORM, START, WORD, Form, Tokens
 
@@ -94,7 +95,7 @@ def _next_open(sources: States, edge: int, last: int, open_until: States, place:
     return edge
 
 
-@njit()
+@lean
 def _add(
     row: Row,
     trace: Trace,

@@ -16,6 +16,7 @@ from misinfo_model.features.scan.chunks import (
     is_letter,
 )
 from misinfo_model.features.scan.keys import Buckets, extend_key, find_word, key_of
+from misinfo_model.features.scan.lean import lean
 
 Tokens = NDArray[np.int64]  # [tokens, 5]
 FORM, KEY, WORD, START, END = range(5)  # START and END count characters of the folded text
@@ -96,7 +97,7 @@ def _put(tokens: Tokens, n: int, form: int, key: int, start: int, end: int) -> N
     tokens[n, FORM], tokens[n, KEY], tokens[n, START], tokens[n, END] = form, key, start, end
 
 
-@njit()
+@lean
 def _opens_tag(text: Text, kinds: Kinds, at: int, limit: int) -> bool:
     if text[at] != ord("#") and text[at] != ord("@"):
         return False
@@ -105,7 +106,7 @@ def _opens_tag(text: Text, kinds: Kinds, at: int, limit: int) -> bool:
     return bool(is_letter(kinds[at + 1]) or (text[at] == ord("@") and kinds[at + 1] == Kind.DIGIT))
 
 
-@njit()
+@lean
 def _word_end(text: Text, kinds: Kinds, start: int, limit: int, at_capitals: bool) -> int:
     """A word holds on to its inner apostrophes, and a number to its points and commas."""
     at = start + 1
