@@ -13,7 +13,7 @@ from misinfo_stream.pipeline.batching import Batcher
 from misinfo_stream.pipeline.feed import judge
 from misinfo_stream.pipeline.preparing import TOKENS_A_RECORD, Preparer
 from misinfo_stream.pipeline.scoring import Scorer
-from misinfo_stream.pipeline.stages import QUEUE_BYTES, Chunk, Pipeline
+from misinfo_stream.pipeline.stages import LONGEST_GATHERING, QUEUE_BYTES, Chunk, Pipeline
 from tests.stream.pipelines import Pages, drained, outcomes_of, posts, records_of
 from tests.system import stand_in
 from tests.system.stand_in import StandIn
@@ -109,6 +109,24 @@ def test_a_lone_post_waits_for_no_other():
     for outcomes in judge(trickle(), StandIn(), Layout()):
         if outcomes:
             answered.set()
+
+
+@pytest.mark.parametrize("gpu_bytes", [None, 1])
+def test_posts_gather_only_while_a_cpus_engine_is_busy_and_never_for_long(gpu_bytes):
+    offered = []
+
+    class Slow(StandIn):
+        def run(self, prepared):
+            time.sleep(5 * LONGEST_GATHERING)
+            offered.append(pipeline.gathering_time())
+            return super().run(prepared)
+
+    pipeline = Pipeline(Slow(gpu_bytes=gpu_bytes), Layout())
+    assert pipeline.gathering_time() == 0
+    pipeline.submit(Chunk(posts(1), threading.Event()))
+    assert len(drained(pipeline)) == 1
+    assert offered == [0 if gpu_bytes else LONGEST_GATHERING]
+    assert pipeline.gathering_time() == 0
 
 
 def test_the_next_batch_is_prepared_while_the_engine_runs():
