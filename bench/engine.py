@@ -26,7 +26,7 @@ from misinfo_model import MisinfoError
 from misinfo_model.engines import selection
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.engines.eager import EagerEngine
-from misinfo_model.engines.eight_bits.smoothing import measure_scales
+from misinfo_model.engines.eight_bits.scales import measure_scales
 from misinfo_model.engines.prepacked import prepack
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.network.design import Design

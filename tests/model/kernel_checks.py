@@ -15,7 +15,8 @@ from triton.runtime import interpreter
 
 from misinfo_model.engines.eager import EagerEngine
 from misinfo_model.engines.eight_bits.fp8 import EmulatedFp8Linear
-from misinfo_model.engines.eight_bits.smoothing import Smoothed, measure_scales, replace_products
+from misinfo_model.engines.eight_bits.scales import measure_scales
+from misinfo_model.engines.eight_bits.smoothing import Smoothed, replace_products
 from misinfo_model.engines.fixed_batch import FixedBatch
 from misinfo_model.engines.kernels import rounding
 from misinfo_model.engines.kernels.attention import WindowAttention
@@ -105,8 +106,9 @@ def test_fp8_products_round_as_the_gates_emulation_does(hopper):
         weight = torch.randn(outputs, inputs) / inputs**0.5
         scales = (torch.rand(inputs) + 0.5).half(), (torch.randn(inputs) / 9).half()
         parts = *(each.float() for each in scales), weight, torch.randn(outputs)
-        on_device = Smoothed(*(part.to(DEVICE) for part in parts), after_gelu)
-        emulated = EmulatedFp8Linear(Smoothed(*parts, after_gelu), torch.float32)
+        directions = torch.empty(0, inputs)  # with any, two devices might round a weight apart
+        on_device = Smoothed(*(p.to(DEVICE) for p in parts), after_gelu, directions.to(DEVICE))
+        emulated = EmulatedFp8Linear(Smoothed(*parts, after_gelu, directions), torch.float32)
         return emulated, Fp8Linear(on_device, torch.float16)
 
     (plain_up, up), (plain_down, down) = smoothed(192, 320, False), smoothed(320, 64, True)

@@ -3,14 +3,16 @@
 import copy
 
 import pytest
+import safetensors.torch
 import torch
 from torch.nn.functional import gelu
 
 from misinfo_model.engines import hardware
 from misinfo_model.engines.cpu_kernels.int8 import Int8Linear
 from misinfo_model.engines.eight_bits.fp8 import EmulatedFp8Linear
-from misinfo_model.engines.eight_bits.smoothing import Smoothed, measure_scales, replace_products
-from misinfo_model.network.backbone import Backbone
+from misinfo_model.engines.eight_bits.scales import measure_scales
+from misinfo_model.engines.eight_bits.smoothing import Smoothed, replace_products
+from misinfo_model.network.backbone import Backbone, Shape
 from misinfo_model.network.encoder import Encoder
 
 needs_int8 = pytest.mark.skipif(not hardware.cpu_has_int8(), reason="this CPU has no AVX2")
@@ -46,5 +48,31 @@ def test_outlier_channels_and_tokens_cost_the_others_no_digits(tiny_backbone, pr
 def test_no_pair_of_int8_products_overflows_on_a_cpu_without_vnni():
     weight, x = torch.zeros(64, 64), torch.zeros(64, 64)
     weight[:, 0] = x[:, 0] = 1  # once mixed, every channel of both is at its largest
-    linear = Int8Linear(Smoothed(torch.ones(64), x[0] * 0, weight, x[0] * 0, False), x.dtype)
+    directions = 100 * torch.randn(8, 64, generator=torch.Generator().manual_seed(0))
+    linear = Int8Linear(
+        Smoothed(torch.ones(64), x[0] * 0, weight, x[0] * 0, False, directions), x.dtype
+    )
     torch.testing.assert_close(linear(x), torch.ones(64, 64), atol=0.01, rtol=0)
+
+
+@pytest.mark.parametrize("product", [pytest.param(Int8Linear, marks=needs_int8), EmulatedFp8Linear])
+@torch.no_grad()
+def test_what_a_posts_tokens_share_is_spared_the_weights_errors(product):
+    torch.manual_seed(0)
+    exact = Encoder(Shape("bert", 10, 512, 64, 8, 1), 1)
+    layer, topics = exact.layers[0], torch.randn(8, 512)
+    x = torch.randn(40, 1, 8) @ topics + torch.randn(40, 100, 512)  # [posts, tokens, width]
+
+    def run():
+        for pack in x[:20].flatten(0, 1).chunk(3):
+            layer.qkv(pack), layer.mix(pack), layer.down(layer.up(pack))
+
+    def pooled_error(scales):
+        replace_products(rounded := copy.deepcopy(exact), scales, product)
+        gaps = [(rounded.layers[0].mix(post) - layer.mix(post)).mean(0) for post in x[20:]]
+        return torch.stack(gaps).norm()
+
+    scales = measure_scales(exact, run)
+    undirected = {name: rows[:2] for name, rows in safetensors.torch.load(scales).items()}
+    assert pooled_error(scales) < 0.6 * pooled_error(safetensors.torch.save(undirected))
+    assert measure_scales(exact, run) == scales

@@ -53,7 +53,7 @@ def test_the_launches_for_roberta_large_compile_for_ada_and_hopper(monkeypatch, 
     with torch.device("meta"):
         x = torch.empty(256, 4096, dtype=torch.float16)
         parts = map(torch.empty, (4096, 4096, (1024, 4096), 1024))
-        product = Fp8Linear(Smoothed(*parts, True), x.dtype)
+        product = Fp8Linear(Smoothed(*parts, True, torch.empty(0, 4096)), x.dtype)
         attend = WindowAttention(torch.empty(9, dtype=torch.int32))
         attend(x[:, :3072].unflatten(1, (3, 16, 64)), product.rounding.scales)
         norm = FusedNorm(ResidualNorm(1024, 1e-5).half(), product.rounding)

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from misinfo_model import Classifier, InputError, MisinfoError
 from misinfo_model.engines import hardware
+from misinfo_model.engines.fidelity import Fidelity
 from misinfo_model.folder.storage import read_model, write_model
 from misinfo_train import gate
 from misinfo_train.cli import app
@@ -105,3 +106,7 @@ def test_the_gate_wants_agreement_and_enough_flags_to_show_it(
     else:
         assert "99.50%" in export_model(*arguments)[0]
     assert (tmp_path / "out").exists() == (not refusal)
+
+
+def test_a_narrow_miss_does_not_read_as_a_pass():
+    assert "99.49% of decisions" in gate.describe(Fidelity("int8", 799, 349, 4, 0.02, 0.5, ""))

@@ -14,7 +14,7 @@ from misinfo_model.classifier import Classifier
 from misinfo_model.engines import hardware
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.engines.eager import EagerEngine
-from misinfo_model.engines.eight_bits.smoothing import measure_scales
+from misinfo_model.engines.eight_bits.scales import measure_scales
 from misinfo_model.engines.engine import EngineSpec
 from misinfo_model.engines.fidelity import EightBits, Fidelity
 from misinfo_model.engines.prepacked import prepack
@@ -136,8 +136,9 @@ def _compare(model: Model, precision: EightBits, fp32: Decisions, found: Decisio
 
 
 def describe(record: Fidelity) -> str:
+    floored = (record.texts - record.changed) * 10_000 // record.texts  # or a miss reads 99.50%
     return (
-        f"In {record.precision}, {record.agreement:.2%} of decisions equal fp32's: "
+        f"In {record.precision}, {floored / 100:.2f}% of decisions equal fp32's: "
         f"{record.changed:,} changed among {record.texts:,} texts with {record.flags:,} flags, and "
         f"no score moved by more than {record.largest_gap}."
     )

@@ -22,11 +22,14 @@ from misinfo_model.engines.cpu_kernels.lanes import (
 )
 from misinfo_model.engines.cpu_kernels.launch import launcher, share
 from misinfo_model.engines.eight_bits.smoothing import Smoothed
+from misinfo_model.engines.eight_bits.steering import steered
 from misinfo_model.engines.prepacked import TYPICAL_TOKENS
 
 _BLOCK = 2 * LANES
 """Channels that Hadamard's matrix mixes, so that one token's spike is spread over them all."""
 _TOP = 127
+_NUDGE = 0.49
+"""Levels. Each weight then moves by less than one, so two neighbours' sum stays within 128."""
 _ZERO = 128
 """The processor multiplies unsigned activations by signed weights."""
 
@@ -91,7 +94,7 @@ def round_to_levels(
     return rounded, steps
 
 
-def _round_weight(weight: Tensor) -> tuple[Tensor, Tensor]:
+def _round_weight(weight: Tensor, directions: Tensor) -> tuple[Tensor, Tensor]:
     """Mixed, in levels, and each row's step. The mixing is its own inverse, but for a factor."""
     mixing = reduce(
         torch.kron, [torch.tensor([[1.0, 1.0], [1.0, -1.0]])] * (_BLOCK.bit_length() - 1)
@@ -100,14 +103,20 @@ def _round_weight(weight: Tensor) -> tuple[Tensor, Tensor]:
     # Without VNNI, two neighbours' products are added in 16 bits, which 255 times 128 just fits.
     reach = torch.cat([mixed, mixed[:, ::2] + mixed[:, 1::2]], 1).abs().amax(1)
     steps = reach.clamp(min=1e-20) / _TOP
-    return (mixed / steps[:, None]).round().to(torch.int8), steps
+    directions = (directions.reshape(-1, _BLOCK) @ mixing / _BLOCK**0.5).view_as(directions)
+    levels = steered(
+        mixed / steps[:, None],
+        directions,
+        lambda block, nudge: (block + nudge.clamp(-_NUDGE, _NUDGE)).round(),
+    )
+    return levels.to(torch.int8), steps
 
 
 class Int8Linear(nn.Module):
     def __init__(self, linear: Smoothed, dtype: torch.dtype) -> None:
         super().__init__()
         self._smoothing, self._bias = (linear.after_gelu, linear.gain, linear.shift), linear.bias
-        weight, steps = _round_weight(linear.weight)
+        weight, steps = _round_weight(linear.weight, linear.directions)
         packed = torch.ops.onednn.qlinear_prepack(weight, [TYPICAL_TOKENS, weight.shape[1]])
         no_offsets = torch.zeros_like(steps, dtype=torch.int64)
         self._weights = (packed, steps, no_offsets, -_ZERO * steps * weight.sum(1))

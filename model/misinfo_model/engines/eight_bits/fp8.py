@@ -5,16 +5,22 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, linear
 
 from misinfo_model.engines.eight_bits.smoothing import Smoothed
+from misinfo_model.engines.eight_bits.steering import steered
 from misinfo_model.engines.hardware import cpu_has_bf16
 
 FP8 = torch.float8_e4m3fn
 _TOP = torch.finfo(FP8).max
 
 
-def round_weight(weight: Tensor) -> tuple[Tensor, Tensor]:
+def round_weight(smoothed: Smoothed) -> tuple[Tensor, Tensor]:
     """In FP8, and the number to multiply it by."""
-    step = weight.abs().max().clamp(min=1e-20) / _TOP
-    return (weight / step).to(FP8), step
+    step = smoothed.weight.abs().max().clamp(min=1e-20) / _TOP
+    levels = steered(
+        smoothed.weight / step,
+        smoothed.directions,
+        lambda block, nudge: (block + nudge).clamp(-_TOP, _TOP).to(FP8).float(),
+    )
+    return levels.to(FP8), step
 
 
 class EmulatedFp8Linear(nn.Module):
@@ -24,7 +30,7 @@ class EmulatedFp8Linear(nn.Module):
         super().__init__()
         self._gain, self._shift, self._bias = smoothed.gain, smoothed.shift, smoothed.bias
         self._after_gelu = smoothed.after_gelu
-        weight, self._step = round_weight(smoothed.weight)
+        weight, self._step = round_weight(smoothed)
         self._weight = weight.to(dtype if weight.is_cpu and cpu_has_bf16() else torch.float32)
 
     def forward(self, x: Tensor) -> Tensor:

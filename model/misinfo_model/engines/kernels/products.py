@@ -32,7 +32,7 @@ class Fp8Linear(nn.Module):
     def __init__(self, smoothed: Smoothed, dtype: torch.dtype) -> None:
         super().__init__()
         self.rounding, self.bias = Rounding(smoothed, dtype), smoothed.bias.to(dtype)
-        self.weight, self.step = round_weight(smoothed.weight)
+        self.weight, self.step = round_weight(smoothed)
         self._one = torch.ones_like(self.step)
 
     def forward(self, x: Tensor) -> Tensor:
