@@ -1,10 +1,11 @@
 """The whole worker, from broker to broker, beside one that the manuals would lead one to write.
 
     python -m bench.worker DATA --model DIR [--seconds N] [--embedded] [--workers N] [--alone]
-        [--precision P]
+        [--precision P] [--rounds N]
 
-Every post gets a verdict, and the cache of repeats is off. Without Java it takes the embedded
-broker. On a GPU it exits with 1 if the worker misses a target.
+Every post gets a verdict, and the cache of repeats is off. The engine and the workers take turns,
+and each rate is the best of its rounds. Without Java it takes the embedded broker. On a GPU it
+exits with 1 if the worker misses a target.
 """
 
 import argparse
@@ -89,6 +90,7 @@ def arguments():
     parser.add_argument("data", type=Path, help="a file of posts")
     parser.add_argument("--model", type=lambda path: Path(path).resolve(), required=True)
     parser.add_argument("--seconds", type=float, default=20, help="of each measurement")
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--embedded", action="store_true", help="even where there is Java")
     parser.add_argument(
         "--workers", type=int, choices=(1, 2, PARTITIONS), default=1, help="ours, on one device"
@@ -103,27 +105,31 @@ def main():
     texts, seconds = read_texts(given.data).texts, given.seconds
     random.Random(0).shuffle(texts)  # so that a short run and a long one get the same mix
     model = Classifier.load(given.model, precision=given.precision, cache=0, audit=0.01)
-    engine, cascaded = engine_rate(model, texts, seconds), model.tasks[0].cascaded
+    cascaded = model.tasks[0].cascaded
     read = model.prepare(texts).tokens.sum() / model.prepare(texts, skip=False).tokens.sum()
-    sides, rates = {}, {}
+    sides, pids, rates, engine = {}, {}, {}, 0
     with ExitStack() as stack:
         broker = stack.enter_context(some_broker(given.embedded))
 
-        def measure(name, topic, start):
-            traffic = sides[name] = stack.enter_context(Traffic(broker, topic, texts))
-            pids = start(stack, broker, topic)
-            traffic.warm_up()
-            rates[name] = traffic.throughput(pids, seconds).rate
-            print(f"{name}: {rates[name]:,.0f} posts/s", file=sys.stderr)
+        def enter(name, topic, start):
+            sides[name] = stack.enter_context(Traffic(broker, topic, texts))
+            pids[name] = start(stack, broker, topic)
+            sides[name].warm_up()
 
         start = partial(
             start_ours, folder=given.model, count=given.workers, precision=given.precision
         )
-        measure(OURS, "ours", start)
+        enter(OURS, "ours", start)
         others = () if given.alone else baselines(given.model, model.engine)
         for number, (name, options) in enumerate(others):
             start = partial(start_stock, options=options)
-            measure(name, f"stock-{number}", start)
+            enter(name, f"stock-{number}", start)
+        for _ in range(given.rounds):
+            engine = max(engine, engine_rate(model, texts, seconds))
+            for name, traffic in sides.items():
+                rate = traffic.throughput(pids[name], seconds).rate
+                rates[name] = max(rates.get(name, 0), rate)
+                print(f"{name}: {rate:,.0f} posts/s", file=sys.stderr)
         gentle, half = min(rates.values()) / 2, (rates[OURS] if cascaded else engine) / 2
         latencies = {name: traffic.latency(gentle, seconds) for name, traffic in sides.items()}
         at_half = sides[OURS].latency(half, seconds)
