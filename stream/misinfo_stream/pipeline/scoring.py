@@ -113,6 +113,11 @@ class Scorer:
         with self._engine, self.watched("engine"):
             return model.run(prepared)
 
+    def seconds_in(self, stage: str) -> float:
+        """How long that stage's call in progress has taken, or 0 if there is none."""
+        starts = [began for name, began in self.calls.copy().values() if name == stage]
+        return time.perf_counter() - min(starts) if starts else 0
+
     @contextmanager
     def watched(self, stage: str) -> Iterator[None]:
         thread, began = threading.get_ident(), time.perf_counter()

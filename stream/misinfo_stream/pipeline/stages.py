@@ -58,7 +58,6 @@ class Pipeline:
         self.begun = 0  # batches; each comes out of `take` as one `Judged`
         self._shadow = shadow
         self._head_start_ends = 0.0
-        self._running_since: float | None = None
         self._submitted = self._passed = 0  # records; the difference is yet to be prepared
         self._chunks: BoundedQueue[Chunk] = BoundedQueue(QUEUE_BYTES)
         self._batcher = Batcher()
@@ -83,10 +82,9 @@ class Pipeline:
 
         Fetching and preparing posts one by one would take its cores, only for them to wait for it.
         """
-        since = self._running_since
-        if since is None or self.model.engine.device != "cpu":
+        if self.model.engine.device != "cpu":
             return 0
-        return min(LONGEST_GATHERING, (time.perf_counter() - since) / 4)
+        return min(LONGEST_GATHERING, self.scorer.seconds_in("engine") / 4)
 
     def take(self) -> list[Judged]:
         """Waits for results. After the last, raises what stopped a stage, or else `Closed`."""
@@ -147,9 +145,9 @@ class Pipeline:
             if self._shadow:
                 crowded = self._submitted - self._passed > self._preparer.part_size()
                 ran.trial = self._shadow.offer(batch.posts, crowded=crowded)
-            started = self._running_since = time.perf_counter()
+            started = time.perf_counter()
             ran.probabilities = self.scorer.run(batch.model, batch.prepared)
-            seconds, self._running_since = time.perf_counter() - started, None
+            seconds = time.perf_counter() - started
             self._head_start_ends = started + seconds + min(HEAD_START, seconds / 10)
             self._batcher.pace(batch, seconds)
         # A batch that failed has all its engine time ahead of it, so it fills the queue.
