@@ -61,7 +61,7 @@ def rows_for(folder, pool, options):
             ours[side := f"misinfo, {record.precision}"] = load(
                 precision=record.precision, cascade=False
             )
-            notes[side] = f"passed the gate with {record.agreement:.2%}"
+            notes[side] = f"passed the gate with {record.percentage}"
     if not model.manifest.design.adapter_layers:
         ours[side := "misinfo, four tasks"], copies = four_tasks(model, plain.engine)
         notes[side] = f"{copies} copy of the backbone"

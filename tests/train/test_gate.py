@@ -108,5 +108,19 @@ def test_the_gate_wants_agreement_and_enough_flags_to_show_it(
     assert (tmp_path / "out").exists() == (not refusal)
 
 
+@needs_int8
+@pytest.mark.parametrize("order", [("fp8", "int8"), ("int8", "fp8")])
+def test_a_refusal_of_one_precision_says_how_the_other_did(
+    tiny_model, tmp_path, monkeypatch, order
+):
+    found = {"fp32": decided(1000), "int8": decided(999), "fp8": decided(980)}
+    monkeypatch.setattr(gate, "decisions", lambda c, _: found[c.engine.precision])
+    with pytest.raises(MisinfoError, match="--precision int8 alone") as refusal:
+        export_model(tiny_model, tmp_path / "out", False, False, order, POSTS)
+    assert refusal.match(r"In int8, 99\.95%[^%]* passes the gate")
+    assert refusal.match(r"In fp8, 99\.00%[^%]* fails the gate")
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_narrow_miss_does_not_read_as_a_pass():
     assert "99.49% of decisions" in gate.describe(Fidelity("int8", 799, 349, 4, 0.02, 0.5, ""))

@@ -64,11 +64,17 @@ def gated(model: Model, precisions: Sequence[EightBits], texts: Sequence[str]) -
             f"needs {LEAST_FLAGS} flagged and {LEAST_FLAGS} not: give more, or raise --limit"
         )
     model = replace(model, scales=scales_for(model, scaling, spec))
-    records = []
+    records, passed = [], []
     for precision, spec in zip(precisions, specs, strict=True):
         classifier = _classifier(model, spec)
-        records.append(_compare(model, precision, reference, decisions(classifier, checked)))
-        classifier.check_golden_scores()
+        found = decisions(classifier, checked)
+        records.append(record := _compare(model, precision, reference, found))
+        moved = (found.flagged != reference.flagged).sum()
+        if record.agreement >= AGREEMENT and moved <= RARER_SHARE * reference.rarer:
+            classifier.check_golden_scores()
+            passed.append(precision)
+    if len(passed) < len(records):
+        raise MisinfoError(_refusal(records, passed))
     return replace(model, manifest=with_fields(model.manifest, fidelity=tuple(records)))
 
 
@@ -118,7 +124,7 @@ def decisions(classifier: Classifier, texts: Sequence[str]) -> Decisions:
 
 def _compare(model: Model, precision: EightBits, fp32: Decisions, found: Decisions) -> Fidelity:
     moved = found.flagged != fp32.flagged
-    record = Fidelity(
+    return Fidelity(
         precision,
         texts=len(moved),
         flags=int(fp32.flagged.sum()),
@@ -127,18 +133,27 @@ def _compare(model: Model, precision: EightBits, fp32: Decisions, found: Decisio
         threshold=model.manifest.threshold,
         weights=hashlib.sha256(model.weights).hexdigest(),
     )
-    if record.agreement < AGREEMENT or moved.sum() > RARER_SHARE * fp32.rarer:
-        raise MisinfoError(
-            f"{describe(record)} That fails the gate, which needs {AGREEMENT:.1%} and at most one "
-            f"change for {1 / RARER_SHARE:.0f} flags: serve this model in 16 bits, as by default"
-        )
-    return record
+
+
+def _refusal(records: Sequence[Fidelity], passed: Sequence[EightBits]) -> str:
+    results = " ".join(
+        f"{describe(record)} That {'passes' if record.precision in passed else 'fails'} the gate."
+        for record in records
+    )
+    remedy = (
+        f"export again with --precision {passed[0]} alone"
+        if passed
+        else "serve this model with the default precision"
+    )
+    return (
+        f"{results} It needs {AGREEMENT:.1%} and at most one change for {1 / RARER_SHARE:.0f} "
+        f"flags, so nothing was written: {remedy}"
+    )
 
 
 def describe(record: Fidelity) -> str:
-    floored = (record.texts - record.changed) * 10_000 // record.texts  # or a miss reads 99.50%
     return (
-        f"In {record.precision}, {floored / 100:.2f}% of decisions equal fp32's: "
+        f"In {record.precision}, {record.percentage} of decisions equal fp32's: "
         f"{record.changed:,} changed among {record.texts:,} texts with {record.flags:,} flags, and "
         f"no score moved by more than {record.largest_gap}."
     )

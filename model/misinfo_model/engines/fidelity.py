@@ -29,6 +29,11 @@ class Fidelity(msgspec.Struct, frozen=True):
     def agreement(self) -> float:
         return (self.texts - self.changed) / self.texts
 
+    @property
+    def percentage(self) -> str:
+        """The agreement rounded down, or a narrow miss would read as 99.50%."""
+        return f"{(self.texts - self.changed) * 10_000 // self.texts / 100:.2f}%"
+
     def is_of(self, weights: bytes, threshold: float) -> bool:
         return (self.weights, self.threshold) == (hashlib.sha256(weights).hexdigest(), threshold)
 
