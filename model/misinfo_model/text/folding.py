@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 from misinfo_model.text.lookalikes import DECORATIVE, LATIN, unmask
 
-_CONTROLS = "\x00-\x08\x0e-\x1f\x7f"
+_PLAIN = b"\t\n\r" + bytes(range(0x20, 0x7F))
 _INVISIBLE = (
-    f"{_CONTROLS}\x80-\x84\x86-\x9f\xad\u034f\u061c\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
+    "\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u034f\u061c\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
     "\u202a-\u202e\u2060-\u206f\ud800-\udfff\ufe00-\ufe0f\ufeff\ufff0-\ufffb"
     "\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
 )
@@ -32,11 +32,8 @@ _MARKS = _ACCENTS + "".join(
 # One range for all marks past the basic plane, since `re` would try theirs one by one.
 _RARE_SCRIPTS = "\U00010000-\U0001efff"
 
-_CONTROL = re.compile(f"[{_CONTROLS}]")
 # Anything but Latin letters, common punctuation and single emoji, which need no folding.
-_UNUSUAL = re.compile(
-    "[^\t\n\r -~¡-¬®-ķĹ-ž‐-‧‰-⁞€™←-⌿─-⟿\U0001f300-\U0001faff]",
-)
+_UNUSUAL = re.compile("[^¡-¬®-ķĹ-ž‐-‧‰-⁞€™←-⌿─-⟿\U0001f300-\U0001faff]")
 _ANY_DECORATIVE = re.compile(
     f"[{''.join(c for c in DECORATIVE if c <= chr(0xFFFF))}"
     "\U0001d400-\U0001d7ff\U0001f110-\U0001f189]"
@@ -47,8 +44,10 @@ _DECORATIVE = re.compile(
     f"|({_ANY_DECORATIVE.pattern}+)"
 )
 _TO_PLAIN = str.maketrans(DECORATIVE)
+_ANY_FLAG_LETTER = re.compile(f"[{_FLAG_LETTERS}]")
 # Two of these make a flag; one alone is drawn as a letter.
 _FLAG_LETTER = re.compile(f"[{_FLAG_LETTERS}](?<![{_FLAG_LETTERS}].)(?![{_FLAG_LETTERS}])")
+_ANY_INVISIBLE = re.compile(f"[{_INVISIBLE}]")
 _HIDDEN = re.compile(
     # The group holds the invisible characters that have work to do where they stand.
     f"(?=[{_INVISIBLE}])(?:("
@@ -79,7 +78,7 @@ _NEAR = 12  # characters
 
 def fold(texts: Sequence[str]) -> list[str]:
     """Each text as a reader sees it. The results can always be encoded as UTF-8."""
-    return [_fold_ascii(text) if text.isascii() else _fold_unicode(text) for text in texts]
+    return [_fold(text) for text in texts]
 
 
 def visible_length(character: str) -> int:
@@ -88,22 +87,30 @@ def visible_length(character: str) -> int:
     return sum(not (unicodedata.combining(part) or _DROPPABLE.match(part)) for part in parts)
 
 
-def _fold_ascii(text: str) -> str:
-    return text if text.isprintable() else _CONTROL.sub("", text)
+def _beyond_ascii(text: str) -> str:
+    """All but printable ASCII, tabs and line ends: mostly a few characters, and quick to search."""
+    rest = text.encode("utf-8", "surrogatepass").translate(None, _PLAIN)
+    return rest.decode("utf-8", "surrogatepass")
 
 
-def _fold_unicode(text: str) -> str:
-    if not _UNUSUAL.search(text):
+def _fold(text: str) -> str:
+    # The steps that `rest` guards add only letters, digits, spaces and ASCII's punctuation.
+    if not (rest := _beyond_ascii(text)) or not _UNUSUAL.search(rest):
         return text
-    if _ANY_DECORATIVE.search(text):  # ten times quicker
+    if _ANY_DECORATIVE.search(rest):
         text = _DECORATIVE.sub(lambda m: m[1].translate(_TO_PLAIN) if m[1] else m[0], text)
-    text = _FLAG_LETTER.sub(lambda m: chr(ord(m[0]) - 0x1F1E6 + ord("A")), text)
-    text = _HIDDEN.sub(lambda m: m[1] or "", text)
-    text = _BLANK.sub(" ", text)
-    text = _WIDE.sub(_narrow, text)
-    if _ANY_MARK.search(text):
+    if _ANY_FLAG_LETTER.search(rest):
+        text = _FLAG_LETTER.sub(lambda m: chr(ord(m[0]) - 0x1F1E6 + ord("A")), text)
+    if _ANY_INVISIBLE.search(rest):
+        text = _HIDDEN.sub(lambda m: m[1] or "", text)
+    if _BLANK.search(rest):
+        text = _BLANK.sub(" ", text)
+    if _WIDE.search(rest):
+        text = _WIDE.sub(_narrow, text)
+    if _ANY_MARK.search(_beyond_ascii(text)):
         text = _unstack(_MARK_RUN.sub(_shorten_stack, text))
-    return unicodedata.normalize("NFC", unmask(text))
+    # Some look-alikes have a second code point, such as Greek letters with an oxia.
+    return unicodedata.normalize("NFC", unmask(unicodedata.normalize("NFC", text)))
 
 
 def _narrow(run: re.Match[str]) -> str:

@@ -71,6 +71,15 @@ def test_real_writing_stays_as_it_is(text):
     assert fold([text]) == [text]
 
 
+def test_a_letter_folds_alike_under_each_of_its_code_points():
+    letters = filter(str.isalpha, map(chr, range(0x10000)))
+    words = [
+        f"va{letter}cine" for letter in letters if not unicodedata.is_normalized("NFC", letter)
+    ]
+    assert fold(words) == fold([unicodedata.normalize("NFC", word) for word in words])
+    assert fold(["v\u1f71ccine"]) == ["vaccine"]
+
+
 def test_a_name_typed_with_separate_accents_keeps_them():
     name = "Nguyễn Thị Hằng, José Müller"
     assert fold([unicodedata.normalize("NFD", name)]) == [name]
