@@ -35,7 +35,7 @@ class Device:
 
     def submit(self, pack, features):
         batch = next(batch for batch in self._batches if batch.holds(pack))
-        batch.buffer.copy_(batch.stage(pack, features))
+        batch.stage(pack, features)
         seconds = max(SHORTEST_PACK, len(pack.ids) / RATES[0])
         ends = self._busy_until = max(self._busy_until, time.perf_counter()) + seconds
         first, self._given = self._given, (self._given + len(features)) % SAMPLE_POSTS
