@@ -48,9 +48,10 @@ class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
         fetcher._isolation_level = READ_UNCOMMITTED
         return dict(await fetcher.end_offsets(addresses, self._request_timeout_ms))
 
-    def set_fetch_wait(self, milliseconds: int) -> None:
-        """How long a broker may hold each fetch from now on, while it has nothing to give."""
+    def set_fetch_wait(self, milliseconds: int, enough_bytes: int) -> None:
+        """How long a broker may hold each fetch from now on, while it has less than enough."""
         self._fetcher._fetch_max_wait_ms = milliseconds
+        self._fetcher._fetch_min_bytes = enough_bytes
 
     def rejoin(self) -> None:
         self._coordinator.request_rejoin()

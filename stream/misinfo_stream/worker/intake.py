@@ -25,9 +25,11 @@ Emit = Callable[[Chunk], Awaitable[None]]
 # A compressed fetch can unpack to gigabytes, so it is unpacked this many records at a time.
 RECORDS_A_STEP = 128
 LAG_INTERVAL = 1.0  # seconds
-# A fetch that waits on quiet partitions holds up that broker's busy ones, so it waits only briefly
-# while posts flow. After a lull it waits longer, or an idle worker would never rest.
-BUSY_WAIT_MS, LULL_MS, QUIET_WAIT_MS = 3, 20, 100
+# While posts flow, the broker gathers them briefly. Taken singly, they would fill the GIL with
+# each batch's fixed costs, and so wait longer. After a lull the first post comes at once, and an
+# empty fetch is held for longer, or an idle worker would never rest.
+BUSY_WAIT_MS, LULL_MS, QUIET_WAIT_MS = 10, 30, 100
+ENOUGH_BYTES = 64 * 1024
 
 
 class Intake:
@@ -153,7 +155,10 @@ class Intake:
                 records += new
                 size += sum(sizes_of(new))
         self._is_busy = bool(records)
-        self._client.set_fetch_wait(BUSY_WAIT_MS if records else QUIET_WAIT_MS)
+        if records:
+            self._client.set_fetch_wait(BUSY_WAIT_MS, ENOUGH_BYTES)
+        else:
+            self._client.set_fetch_wait(QUIET_WAIT_MS, 1)
         for partition, ledger in self._assignment.ledgers.items():
             # The client's position is past transaction markers and aborted records too.
             ledger.open(
