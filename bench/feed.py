@@ -17,6 +17,7 @@ from misinfo_model import Classifier
 from misinfo_model.records import read_texts
 
 TARGET = 30  # µs of CPU a post
+LIGHT_LOAD = 1_000  # posts/s; two cores that also run the broker cannot carry half of a GPU's rate
 RATES = (14_500, 22_000, math.inf)  # posts/s: an H100's targets in 16 bits and FP8, and no limit
 
 
@@ -40,17 +41,20 @@ def main():
     ):
         worker.wait_ready()
         traffic.warm_up()
+        traffic.latency(LIGHT_LOAD, given.seconds)  # for the broker's own compiler
         print(f"Posts of {tokens:.1f} tokens for the engine, on {name_of(broker)}.\n")
-        print("| simulated engine | worker | share | CPU a post | p50, p99 at half the rate |")
-        print("|---|---|---|---|---|")
+        latencies = f"p50, p99 at half the rate | at {LIGHT_LOAD:,} posts/s"
+        print(f"| simulated engine | worker | share | CPU a post | {latencies} |")
+        print("|---|---|---|---|---|---|")
         for rate in RATES:
             found = traffic.throughput([worker.process.pid], given.seconds)
+            light = traffic.latency(LIGHT_LOAD, given.seconds)
             limited = math.isfinite(rate)
             latency = traffic.latency((rate if limited else found.rate) / 2, given.seconds)
             engine, share = f"{rate:,} posts/s", f"{found.rate / rate:.0%}"
             engine, share = (engine, share) if limited else ("no limit", "")
             row = engine, f"{found.rate:,.0f} posts/s", share, f"{found.cpu:.1f} µs", latency
-            print("| " + " | ".join(map(str, row)) + " |", flush=True)
+            print("| " + " | ".join(map(str, (*row, light))) + " |", flush=True)
             worker.signal(signal.SIGUSR1)
     if found.cpu > TARGET:
         sys.exit(f"Everything but the engine missed its target of {TARGET} µs a post.")
