@@ -21,7 +21,9 @@ from misinfo_model.engines.selection import REFERENCE
 from misinfo_model.folder.storage import read_model, write_model
 from misinfo_model.prepared import Prepared
 from misinfo_model.text.tokens import Tokenizer
+from misinfo_model.text.windows import Windows
 from misinfo_train.cascade.account import standing
+from misinfo_train.cascade.distilling import distil
 from misinfo_train.cascade.job import with_cascade
 from misinfo_train.cascade.posts import Posts
 from misinfo_train.cli import main
@@ -227,6 +229,21 @@ def test_of_three_labels_it_learns_each_and_bounds_the_sum_of_the_positive_ones(
     said = " ".join(standing(three))
     assert f"model's {np.sum(by_marks[1][:, 1] <= 0.5):,} flags" in said
     assert float(re.search(r"([\d.]+)% of settled posts keep their label", said)[1]) > 70
+
+
+def test_tokens_that_it_never_met_take_after_those_with_similar_embeddings():
+    random = np.random.default_rng(0)
+    embeddings = random.normal(size=(2000, 8)).astype(np.float32)
+
+    def posts(first_token):
+        ids = random.integers(first_token, first_token + 1000, (500, 10))
+        corpus = Corpus(Windows(ids.ravel(), np.full(500, 10)), np.zeros((500, 1), np.float32), [])
+        return corpus, embeddings[ids, 0].mean(1)
+
+    (fitted, logits), (others, expected) = posts(0), posts(1000)
+    stage = distil(fitted, np.column_stack([expit(-logits), expit(logits)]), embeddings, 100_003)
+    found = np.diff(Kernel.of(stage).logits(others.windows, others.features)[1])[:, 0]
+    assert np.corrcoef(found, expected)[0, 1] > 0.9
 
 
 def test_it_cannot_be_written_beside_other_weights(model, tmp_path):

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import torch
+
 from misinfo_model.cascade.first_stage import softmax
 from misinfo_model.cascade.kernel import Kernel
 from misinfo_model.cascade.stored import Cascade
@@ -10,6 +12,7 @@ from misinfo_model.classifier import Classifier
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
 from misinfo_model.folder.model import Model
 from misinfo_model.folder.storage import CARD, check_destination, read_model, write_model
+from misinfo_model.network.encoder import Encoder
 from misinfo_model.prepared import Floats
 from misinfo_model.records import Sample
 from misinfo_model.terminal import note_unused, progress_bars
@@ -64,7 +67,8 @@ def with_cascade(
 ) -> Model:
     """`fitted` and `held_out` are the model's probabilities for those posts."""
     reading = Tokenizer(model.tokenizer), model.table, model.manifest.design.windows
-    stage = distil(Corpus.of(posts.fitted, *reading), fitted, buckets)
+    embeddings = Encoder.load(model.backbone, 0, "cpu", torch.float32).words.numpy()
+    stage = distil(Corpus.of(posts.fitted, *reading), fitted, embeddings, buckets)
     unseen = Corpus.of(posts.held_out, *reading)
     first = softmax(Kernel.of(stage).logits(unseen.windows, unseen.features)[1])
     return replace(model, cascade=Cascade.of(stage, first, held_out, model.weights))
