@@ -233,7 +233,8 @@ def test_of_three_labels_it_learns_each_and_bounds_the_sum_of_the_positive_ones(
 
 def test_tokens_that_it_never_met_take_after_those_with_similar_embeddings():
     random = np.random.default_rng(0)
-    embeddings = random.normal(size=(2000, 8)).astype(np.float32)
+    embeddings = random.normal(size=(4000, 8)).astype(np.float32)
+    embeddings[2000:] -= 2  # tokens that no post has
 
     def posts(first_token):
         ids = random.integers(first_token, first_token + 1000, (500, 10))
@@ -242,8 +243,10 @@ def test_tokens_that_it_never_met_take_after_those_with_similar_embeddings():
 
     (fitted, logits), (others, expected) = posts(0), posts(1000)
     stage = distil(fitted, np.column_stack([expit(-logits), expit(logits)]), embeddings, 100_003)
-    found = np.diff(Kernel.of(stage).logits(others.windows, others.features)[1])[:, 0]
-    assert np.corrcoef(found, expected)[0, 1] > 0.9
+    headed, whole = Kernel.of(stage).logits(others.windows, others.features)
+    wording = np.diff(whole - headed)[:, 0]
+    assert np.corrcoef(wording, expected)[0, 1] > 0.9
+    assert abs(wording.mean()) < 0.1  # reasons take it for what this post's words added
 
 
 def test_it_cannot_be_written_beside_other_weights(model, tmp_path):

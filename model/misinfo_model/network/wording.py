@@ -14,7 +14,7 @@ def gram_buckets(ids: Tensor, positions: Tensor, buckets: int) -> Tensor:
 
 
 class Wording(nn.Module):
-    rarity: Tensor  # [buckets] inverse document frequency
+    rarity: Tensor  # [buckets] inverse document frequency, or in a first stage its root
     weights: Tensor  # [buckets, labels]
 
     def __init__(self, buckets: int, labels: int) -> None:

@@ -1,5 +1,6 @@
 """`cascade`'s whole job: the same model with a first stage, in a new folder."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -25,6 +26,8 @@ from misinfo_train.inputs import Inputs
 from misinfo_train.recipes.wording import BUCKETS
 
 _HEADING = "\n## Cascade\n"
+_BUCKETS_A_TOKEN = 5
+"""At least. A pair of tokens that lands in a token's bucket takes on that token's weight."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +66,12 @@ def add_cascade(order: Order, inputs: Inputs) -> list[str]:
 
 
 def with_cascade(
-    model: Model, posts: Posts, fitted: Floats, held_out: Floats, buckets: int = BUCKETS
+    model: Model, posts: Posts, fitted: Floats, held_out: Floats, buckets: int | None = None
 ) -> Model:
     """`fitted` and `held_out` are the model's probabilities for those posts."""
     reading = Tokenizer(model.tokenizer), model.table, model.manifest.design.windows
     embeddings = Encoder.load(model.backbone, 0, "cpu", torch.float32).words.numpy()
+    buckets = buckets or BUCKETS * math.ceil(_BUCKETS_A_TOKEN * len(embeddings) / BUCKETS)
     stage = distil(Corpus.of(posts.fitted, *reading), fitted, embeddings, buckets)
     unseen = Corpus.of(posts.held_out, *reading)
     first = softmax(Kernel.of(stage).logits(unseen.windows, unseen.features)[1])
