@@ -67,10 +67,9 @@ def gated(model: Model, precisions: Sequence[EightBits], texts: Sequence[str]) -
     records, passed = [], []
     for precision, spec in zip(precisions, specs, strict=True):
         classifier = _classifier(model, spec)
-        found = decisions(classifier, checked)
-        records.append(record := _compare(model, precision, reference, found))
-        moved = (found.flagged != reference.flagged).sum()
-        if record.agreement >= AGREEMENT and moved <= RARER_SHARE * reference.rarer:
+        record, passes = _compare(model, precision, reference, decisions(classifier, checked))
+        records.append(record)
+        if passes:
             classifier.check_golden_scores()
             passed.append(precision)
     if len(passed) < len(records):
@@ -122,9 +121,12 @@ def decisions(classifier: Classifier, texts: Sequence[str]) -> Decisions:
     return Decisions(*map(np.array, columns))
 
 
-def _compare(model: Model, precision: EightBits, fp32: Decisions, found: Decisions) -> Fidelity:
+def _compare(
+    model: Model, precision: EightBits, fp32: Decisions, found: Decisions
+) -> tuple[Fidelity, bool]:
+    """The record, and whether it passes."""
     moved = found.flagged != fp32.flagged
-    return Fidelity(
+    record = Fidelity(
         precision,
         texts=len(moved),
         flags=int(fp32.flagged.sum()),
@@ -133,6 +135,7 @@ def _compare(model: Model, precision: EightBits, fp32: Decisions, found: Decisio
         threshold=model.manifest.threshold,
         weights=hashlib.sha256(model.weights).hexdigest(),
     )
+    return record, record.agreement >= AGREEMENT and int(moved.sum()) <= RARER_SHARE * fp32.rarer
 
 
 def _refusal(records: Sequence[Fidelity], passed: Sequence[EightBits]) -> str:

@@ -37,9 +37,10 @@ def distil(corpus: Corpus, probabilities: Floats, embeddings: Floats, buckets: i
     features = _FEATURE_WEIGHT * stage.head.scaled(torch.from_numpy(corpus.features)).numpy()
     grams, meanings = weighted(counts, rarities), _main_directions(embeddings)
     homes = np.arange(len(meanings)) % buckets  # each token's bucket
+    tokens = grams[:, homes]
     # A usual post then adds nothing, or reasons would credit its wording with part of the bias.
-    meanings -= np.average(meanings, 0, grams[:, homes].sum(0))
-    dense = np.hstack([grams[:, homes] @ meanings, features])
+    meanings -= np.average(meanings, 0, tokens.sum(0))
+    dense = np.hstack([tokens @ meanings, features])
     inputs = hstack([grams[:, used], csr_array(dense)], "csr")
     slopes, intercepts = _fit(inputs, np.log(probabilities.clip(_LEAST_PROBABILITY)))
 
