@@ -27,7 +27,8 @@ RECORDS_A_STEP = 128
 LAG_INTERVAL = 1.0  # seconds
 # While posts flow, the broker gathers them briefly. Taken singly, they would fill the GIL with
 # each batch's fixed costs, and so wait longer. After a lull the first post comes at once, and an
-# empty fetch is held for longer, or an idle worker would never rest.
+# empty fetch is held for longer, or an idle worker would never rest. The busy wait stays short,
+# since a fetch that waits on quiet partitions holds up that broker's busy ones.
 BUSY_WAIT_MS, LULL_MS, QUIET_WAIT_MS = 10, 30, 100
 ENOUGH_BYTES = 64 * 1024
 
