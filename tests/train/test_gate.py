@@ -88,8 +88,9 @@ def decided(flags, texts=2000):
     ("in_fp32", "in_fp8", "refusal"),
     [
         (1000, 990, None),
-        (1000, 989, "99.45% of decisions.*fails the gate"),
-        (60, 56, "99.80% of decisions.*fails the gate"),
+        (1000, 989, "99.45% of decisions.*fails the gate, which needs 99.5%"),
+        (60, 56, "99.80% of decisions.*fails the gate.* 3 changed flags with only 60 flags"),
+        (1940, 1944, "fails the gate.* 3 changed flags with only 60 unflagged texts"),
         (49, 49, "flags 49 of"),
         (1951, 1951, "flags 1,951 of"),
     ],

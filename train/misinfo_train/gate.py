@@ -2,7 +2,7 @@
 
 import hashlib
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,7 +32,7 @@ FOR_SCALES = 100
 LEAST_TEXTS = 600
 """With fewer, not even perfect agreement would show 99.5% at 95% confidence."""
 LEAST_FLAGS = 50
-RARER_SHARE = 0.05
+RARER_FOR_A_CHANGE = 20
 """Where 1 post in 200 is flagged, 99.5% agreement alone would let every flag be lost."""
 _BATCH = 256
 
@@ -64,16 +64,17 @@ def gated(model: Model, precisions: Sequence[EightBits], texts: Sequence[str]) -
             f"needs {LEAST_FLAGS} flagged and {LEAST_FLAGS} not: give more, or raise --limit"
         )
     model = replace(model, scales=scales_for(model, scaling, spec))
-    records, passed = [], []
+    records, faults = [], {}
     for precision, spec in zip(precisions, specs, strict=True):
         classifier = _classifier(model, spec)
-        record, passes = _compare(model, precision, reference, decisions(classifier, checked))
+        record, fault = _compare(model, precision, reference, decisions(classifier, checked))
         records.append(record)
-        if passes:
+        if fault:
+            faults[precision] = fault
+        else:
             classifier.check_golden_scores()
-            passed.append(precision)
-    if len(passed) < len(records):
-        raise MisinfoError(_refusal(records, passed))
+    if faults:
+        raise MisinfoError(_refusal(records, faults))
     return replace(model, manifest=with_fields(model.manifest, fidelity=tuple(records)))
 
 
@@ -123,8 +124,8 @@ def decisions(classifier: Classifier, texts: Sequence[str]) -> Decisions:
 
 def _compare(
     model: Model, precision: EightBits, fp32: Decisions, found: Decisions
-) -> tuple[Fidelity, bool]:
-    """The record, and whether it passes."""
+) -> tuple[Fidelity, str | None]:
+    """The record, and the rule that it breaks, if any."""
     moved = found.flagged != fp32.flagged
     record = Fidelity(
         precision,
@@ -135,23 +136,28 @@ def _compare(
         threshold=model.manifest.threshold,
         weights=hashlib.sha256(model.weights).hexdigest(),
     )
-    return record, record.agreement >= AGREEMENT and int(moved.sum()) <= RARER_SHARE * fp32.rarer
+    if record.agreement < AGREEMENT:
+        return record, f"needs {AGREEMENT:.1%}"
+    if moved.sum() > (allowed := fp32.rarer // RARER_FOR_A_CHANGE):
+        rarer = "flags" if fp32.rarer == record.flags else "unflagged texts"
+        return record, f"allows {allowed:,} changed flags with only {fp32.rarer:,} {rarer}"
+    return record, None
 
 
-def _refusal(records: Sequence[Fidelity], passed: Sequence[EightBits]) -> str:
-    results = " ".join(
-        f"{describe(record)} That {'passes' if record.precision in passed else 'fails'} the gate."
-        for record in records
-    )
+def _refusal(records: Sequence[Fidelity], faults: Mapping[EightBits, str]) -> str:
+    results, passed = [], []
+    for record in records:
+        if fault := faults.get(record.precision):
+            results.append(f"{describe(record)} That fails the gate, which {fault}.")
+        else:
+            results.append(f"{describe(record)} That passes the gate.")
+            passed.append(record.precision)
     remedy = (
         f"export again with --precision {passed[0]} alone"
         if passed
         else "serve this model with the default precision"
     )
-    return (
-        f"{results} It needs {AGREEMENT:.1%} and at most one change for {1 / RARER_SHARE:.0f} "
-        f"flags, so nothing was written: {remedy}"
-    )
+    return f"{' '.join(results)} Nothing was written: {remedy}"
 
 
 def describe(record: Fidelity) -> str:
