@@ -50,7 +50,7 @@ class Client:
         return {("posts", 0): records} if records else {}
 
 
-def chunks_from(client):
+def chunks_from(client, gathering=0):
     async def run():
         chunks = []
 
@@ -60,7 +60,9 @@ def chunks_from(client):
                 supervisor.ending.set()
 
         supervisor = Supervisor()
-        reader = intake.Intake(client, "posts", Assignment([0]), Health(), supervisor)
+        reader = intake.Intake(
+            client, "posts", Assignment([0]), Health(), supervisor, lambda: gathering
+        )
         supervisor.spawn(reader.read(emit))
         supervisor.spawn(reader.watch_lag(stall_timeout=1))
         await asyncio.wait_for(supervisor.ending.wait(), 30)
@@ -86,6 +88,28 @@ def test_a_fetch_that_keeps_failing_ends_the_worker_with_the_cause(error, cause)
 def test_a_partition_that_has_records_but_yields_none_is_no_silent_stall():
     with pytest.raises(MisinfoError, match=r"posts\[0\] has records past offset 0"):
         chunks_from(Client(300, starved=True))
+
+
+@pytest.mark.parametrize(("gathering", "busy"), [(0, intake.BUSY_WAIT_MS), (0.05, 50)])
+def test_the_broker_gathers_posts_only_while_they_flow_and_for_longer_if_that_is_free(
+    gathering, busy
+):
+    class Bursts(Client):
+        """A post arrives at every fourth look, and the look after it ends that fetch."""
+
+        async def getmany(self, timeout_ms, max_records):
+            patience.append(timeout_ms)
+            self.starved = len(patience) % 4 != 1
+            return await super().getmany(timeout_ms, 1)
+
+        def set_fetch_wait(self, *wait):
+            waits.append(wait)
+
+    patience, waits = [], []
+    assert chunks_from(Bursts(2), gathering) == [[0], [1]]
+    flowing, quiet = (busy, intake.ENOUGH_BYTES), (intake.QUIET_WAIT_MS, 1)
+    assert waits[:4] == [flowing, quiet, quiet, flowing]
+    assert patience[2] > busy  # or the broker's own wait would pass for a lull
 
 
 def test_a_fetch_of_huge_records_is_unpacked_in_steps():

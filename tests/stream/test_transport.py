@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-import time
 from types import SimpleNamespace
 
 import pytest
@@ -29,7 +28,7 @@ def address():
         yield broker.address
 
 
-def with_agent(address, submit, scenario, gathering=0):
+def with_agent(address, submit, scenario):
     """Runs `scenario(emit, supervisor)` against the real app, with no group behind it."""
 
     async def run():
@@ -39,8 +38,7 @@ def with_agent(address, submit, scenario, gathering=0):
             supervisor=Supervisor(),
             join=lambda topics, emit: joined.set_result(emit),
         )
-        pipeline = SimpleNamespace(submit=submit, gathering_time=lambda: gathering)
-        app = build_app("posts", membership, pipeline)
+        app = build_app("posts", membership, SimpleNamespace(submit=submit))
         async with asyncio.timeout(30):
             await app.start()
             await scenario(await joined, membership.supervisor)
@@ -74,19 +72,6 @@ def test_chunks_reach_the_agent_whole_and_in_order_and_a_slow_agent_holds_back_t
 
     with_agent(address, lambda chunk: go.wait(30) and submitted.append(chunk), scenario)
     assert submitted == chunks
-
-
-def test_the_agent_takes_no_chunk_while_posts_may_gather(address):
-    times = []
-
-    async def scenario(emit, _):
-        for _ in range(2):
-            await emit(Chunk([], threading.Event()))
-        while len(times) < 2:
-            await asyncio.sleep(0.01)
-
-    with_agent(address, lambda _: times.append(time.monotonic()), scenario, gathering=0.3)
-    assert times[1] - times[0] > 0.29
 
 
 def test_an_error_in_the_agent_ends_the_worker_and_is_not_quoted(address):

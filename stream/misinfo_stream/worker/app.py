@@ -18,7 +18,5 @@ def build_app(topic: str, membership: Membership, pipeline: Pipeline) -> faust.A
         with membership.supervisor.watching():
             async for chunk in cast("faust.Stream[Chunk]", chunks).noack():
                 await asyncio.to_thread(pipeline.submit, chunk)
-                if seconds := pipeline.gathering_time():
-                    await asyncio.sleep(seconds)
 
     return app

@@ -29,7 +29,9 @@ LAG_INTERVAL = 1.0  # seconds
 # each batch's fixed costs, and so wait longer. After a lull the first post comes at once, and an
 # empty fetch is held for longer, or an idle worker would never rest. The busy wait stays short,
 # since a fetch that waits on quiet partitions holds up that broker's busy ones.
-BUSY_WAIT_MS, LULL_MS, QUIET_WAIT_MS = 10, 30, 100
+BUSY_WAIT_MS, QUIET_WAIT_MS = 10, 100
+LULL_MS = 20  # beyond the busy wait
+IDLE_PATIENCE_MS = 500
 ENOUGH_BYTES = 64 * 1024
 
 
@@ -41,13 +43,16 @@ class Intake:
         assignment: Assignment,
         health: Health,
         supervisor: Supervisor,
+        gathering_time: Callable[[], float],
     ) -> None:
+        """`gathering_time` gives the seconds for which posts could wait at no cost."""
         self._client, self._topic, self._assignment = client, topic, assignment
         self._health, self._supervisor = health, supervisor
+        self._gathering_time = gathering_time
         self._partitions = {p: TopicPartition(topic, p) for p in assignment.partitions}
         # A spare worker asks about one partition, only to know that the broker is there.
         self._asked = list(self._partitions.values()) or [TopicPartition(topic, 0)]
-        self._is_busy = False
+        self._patience_ms = IDLE_PATIENCE_MS  # for a fetch's first record
         self._ran_dry = False  # whether a fetch lately took all that the client had
         self._high_water: dict[TopicPartition, int] = {}
         self._held: dict[tuple[int, int], Wait] = {}  # by (partition, offset)
@@ -142,7 +147,7 @@ class Intake:
         self._client.pause(*(self._partitions[partition] for partition in self._assignment.paused))
         size = 0
         while size < QUEUE_BYTES:
-            wait_ms = 0 if records else LULL_MS if self._is_busy else 500
+            wait_ms = 0 if records else self._patience_ms
             step = await self._client.getmany(timeout_ms=wait_ms, max_records=RECORDS_A_STEP)
             if not step:
                 self._ran_dry = True
@@ -155,17 +160,22 @@ class Intake:
                 timestamps[partition] |= {r.offset: r.timestamp for r in fetched}
                 records += new
                 size += sum(sizes_of(new))
-        self._is_busy = bool(records)
-        if records:
-            self._client.set_fetch_wait(BUSY_WAIT_MS, ENOUGH_BYTES)
-        else:
-            self._client.set_fetch_wait(QUIET_WAIT_MS, 1)
+        self._pace(is_busy=bool(records))
         for partition, ledger in self._assignment.ledgers.items():
             # The client's position is past transaction markers and aborted records too.
             ledger.open(
                 timestamps[partition], await self._client.position(self._partitions[partition])
             )
         return records
+
+    def _pace(self, *, is_busy: bool) -> None:
+        if is_busy:
+            wait_ms = max(BUSY_WAIT_MS, round(1000 * self._gathering_time()))
+            self._client.set_fetch_wait(wait_ms, ENOUGH_BYTES)
+            self._patience_ms = wait_ms + LULL_MS
+        else:
+            self._client.set_fetch_wait(QUIET_WAIT_MS, 1)
+            self._patience_ms = IDLE_PATIENCE_MS
 
     async def _recover(self, error: KafkaError) -> None:
         if isinstance(error, OffsetOutOfRangeError):

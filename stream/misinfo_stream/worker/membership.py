@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from aiokafka import ConsumerRebalanceListener, TopicPartition
@@ -29,10 +29,15 @@ REBALANCE_TIMEOUT = 30.0
 
 class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(
-        self, settings: Settings, delivery: Delivery, health: Health, supervisor: Supervisor
+        self,
+        settings: Settings,
+        delivery: Delivery,
+        health: Health,
+        supervisor: Supervisor,
+        gathering_time: Callable[[], float],
     ) -> None:
         self._settings, self._delivery, self._health = settings, delivery, health
-        self.supervisor = supervisor
+        self.supervisor, self._gathering_time = supervisor, gathering_time
         self.client = Consumer(
             **settings.connection.aiokafka_settings(),
             group_id=settings.group,
@@ -64,7 +69,14 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         assignment = Assignment(sorted(address.partition for address in assigned))
         self._delivery.assignment = assignment
         settings = self._settings
-        intake = Intake(self.client, settings.topic, assignment, self._health, self.supervisor)
+        intake = Intake(
+            self.client,
+            settings.topic,
+            assignment,
+            self._health,
+            self.supervisor,
+            self._gathering_time,
+        )
 
         async def read() -> None:
             await intake.identify_topic()

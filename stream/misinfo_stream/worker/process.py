@@ -80,7 +80,9 @@ class _Worker:
             pipeline = Pipeline(await models.load_in_time(self._load), layout, trials)
             outputs = Outputs(settings.connection, health)
             delivery = Delivery(settings, pipeline, outputs, health)
-            membership = Membership(settings, delivery, health, self._supervisor)
+            membership = Membership(
+                settings, delivery, health, self._supervisor, pipeline.gathering_time
+            )
         where = f"{settings.metrics_host}:{port}"
         log.info("metrics on http://%s/metrics", where, extra={"event": "listening", "port": port})
         models.announce(pipeline.model)
