@@ -19,7 +19,8 @@ from tests.system.workers import Worker, wait_for
 
 EMBEDDED_BYTES = 4_500_000  # unread at a time; it keeps 5 MB of a partition, and one may lag
 EMBEDDED_LINGER = 4  # ms; a fetch gets only one of the producer's batches from each partition
-LOOK_INTERVAL = 0.05  # seconds; each look costs the broker requests, on the cores under test
+LOOK_INTERVAL = 0.05  # seconds, at least; often enough to keep the embedded broker supplied
+MOST_LOOKS = 60  # at Apache Kafka; each costs it requests, on the cores under test
 SHORTEST_PILOT = 0.7  # seconds; a first backlog, which sizes the timed one
 FEWEST_LOOKS = 6
 PATIENCE = 120  # seconds without a verdict
@@ -72,7 +73,8 @@ class Traffic(Audit):
         bodies = [msgspec.json.encode(text) for text in texts]
         self._bodies = cycle(bodies)
         self._window, linger = 2**62, 1
-        if isinstance(broker, EmbeddedBroker):
+        self._is_paced = isinstance(broker, EmbeddedBroker)
+        if self._is_paced:
             self._window = EMBEDDED_BYTES * len(bodies) // sum(len(body) + 50 for body in bodies)
             linger = EMBEDDED_LINGER
         # Idempotence would allow only five requests in flight.
@@ -92,20 +94,21 @@ class Traffic(Audit):
         while (pilot := np.ptp(self._backlog(processes, posts)[:, 1])) < SHORTEST_PILOT:
             posts *= 4
         posts = int(posts * seconds / pilot)
-        while len(looks := self._backlog(processes, posts)) < FEWEST_LOOKS:
+        interval = max(LOOK_INTERVAL, 0 if self._is_paced else seconds / MOST_LOOKS)
+        while len(looks := self._backlog(processes, posts, interval)) < FEWEST_LOOKS:
             posts *= 2
         # The last look comes some time after the last verdict.
         done, spent, cpu = looks[-2] - looks[1]
         return Throughput(done / spent, 1e6 * cpu / done)
 
-    def _backlog(self, processes, posts):
+    def _backlog(self, processes, posts, interval=LOOK_INTERVAL):
         """Verdicts, time and CPU time: at the start, and at each look that finds more verdicts."""
         before, end = self.published, self.published + posts
         with _frozen(processes):
             self._send(min(posts, self._window))
         looks = [(before, time.perf_counter(), 0)]
         while looks[-1][0] < end:
-            time.sleep(LOOK_INTERVAL)
+            time.sleep(interval)
             cpu = sum(sum(process.cpu_times()[:2]) for process in processes)
             look = self.judged(), time.perf_counter(), cpu
             if look[0] > looks[-1][0]:
