@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -31,6 +32,7 @@ _log = logging.getLogger(__name__)
 
 _SLICE = 1024
 """Texts that `score` prepares at a time, which bounds its memory."""
+_GOLDEN_COPIES = 32
 _GOLDEN_TOLERANCE = {
     "fp32": 1e-3,
     "int16": 0.01,
@@ -184,8 +186,10 @@ class Classifier:
         return judge(self.tasks, self._citers, prepared, outputs)
 
     def check_golden_scores(self) -> None:
-        for model in self._models:
-            golden, task = model.manifest.golden, model.manifest.task
+        # A GPU runs a large pack with other kernels than a small one.
+        sizes = (1, _GOLDEN_COPIES) if self.engine.device == "cuda" else (1,)
+        for model, copies in product(self._models, sizes):
+            golden, task = model.manifest.golden * copies, model.manifest.task
             found = self.run(self.prepare([entry.text for entry in golden], skip=False))[task]
             gap = np.abs(found - [entry.probabilities for entry in golden]).max()
             if not gap <= _GOLDEN_TOLERANCE[self.engine.precision]:

@@ -18,7 +18,7 @@ from misinfo_model.engines.eight_bits.fp8 import EmulatedFp8Linear
 from misinfo_model.engines.eight_bits.scales import measure_scales
 from misinfo_model.engines.eight_bits.smoothing import Smoothed, replace_products
 from misinfo_model.engines.fixed_batch import FixedBatch
-from misinfo_model.engines.kernels import rounding
+from misinfo_model.engines.kernels import norms, rounding
 from misinfo_model.engines.kernels.attention import WindowAttention
 from misinfo_model.engines.kernels.fusing import fuse
 from misinfo_model.engines.kernels.norms import FusedNorm
@@ -59,8 +59,10 @@ def test_attention_stays_within_each_window(head):
 
 
 @pytest.mark.parametrize("adapted", [False, True])
-@pytest.mark.parametrize("width", [64, 384])
-def test_the_residual_the_adapter_and_both_norms(width, adapted):
+@pytest.mark.parametrize("width", [64, 384] if DEVICE == "cpu" else [64, 128, 384, 768, 1024])
+@pytest.mark.parametrize("few_tokens", [0, 100], ids=["large pack", "small pack"])
+def test_the_residual_the_adapter_and_both_norms(monkeypatch, few_tokens, width, adapted):
+    monkeypatch.setattr(norms, "FEW_TOKENS", few_tokens)
     norm, adapter = ResidualNorm(width, 1e-5), Adapter(width) if adapted else None
     for parameter in (*norm.parameters(), *(adapter.parameters() if adapter else ())):
         parameter += 0.2 * torch.randn_like(parameter)

@@ -9,7 +9,7 @@ import pytest
 from misinfo_model import Classifier, InputError, MisinfoError
 from misinfo_model.engines import selection
 from misinfo_model.engines.choice import EngineChoice, PrecisionChoice
-from misinfo_model.engines.engine import EngineSpec
+from misinfo_model.engines.engine import Engine, EngineSpec
 from misinfo_model.folder.storage import read_model
 from misinfo_model.prepared import Prepared
 from tests.backbones import TEXTS, write_backbone
@@ -157,6 +157,21 @@ def test_a_model_that_misses_its_golden_scores_does_not_serve(tiny_model, tmp_pa
     (folder / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(MisinfoError, match="golden"):
         Classifier.load(folder)
+
+
+def test_a_gpu_that_errs_only_in_large_packs_does_not_serve(tiny_model, monkeypatch):
+    classifier = Classifier.load(tiny_model)
+    classifier.engine = EngineSpec("torch", "cuda", "fp16")
+    classifier.check_golden_scores()
+    run = Engine.run
+
+    def faulty(engine, windows, features):
+        is_large = len(windows.ids) > 2048
+        return [rows + 0.2 * is_large for rows in run(engine, windows, features)]
+
+    monkeypatch.setattr(Engine, "run", faulty)
+    with pytest.raises(MisinfoError, match="golden"):
+        classifier.check_golden_scores()
 
 
 def give_the_cpu(monkeypatch, *sets):

@@ -39,12 +39,15 @@ def test_a_gpu_scores_as_the_cpu_does(train_tiny, engine):
 
 
 @pytest.mark.skipif(not hardware.gpu_has_fp8(), reason="there is no GPU with FP8")
-def test_fp8_on_a_gpu_scores_as_the_gates_emulation_does(tiny_model):
+def test_fp8_on_a_gpu_errs_about_as_much_as_the_gates_emulation(tiny_model):
+    """Not in the same way: fp16's last bit decides roundings, and that moves scores as far."""
     model = read_model(tiny_model)
     model = replace(model, scales=scales_for(model, TEXTS, REFERENCE))
-    both = (Classifier([model], EngineSpec("torch", device, "fp8")) for device in ("cuda", "cpu"))
-    found, expected = (c.run(c.prepare(TEXTS))["misinformation"] for c in both)
-    np.testing.assert_allclose(found, expected, atol=0.03)
+    specs = REFERENCE, *(EngineSpec("torch", device, "fp8") for device in ("cuda", "cpu"))
+    each = (Classifier([model], spec) for spec in specs)
+    exact, found, emulated = (c.run(c.prepare(TEXTS))["misinformation"] for c in each)
+    assert np.abs(found - exact).mean() < 1.5 * np.abs(emulated - exact).mean()
+    np.testing.assert_allclose(found, emulated, atol=0.05)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")

@@ -1,6 +1,7 @@
 """The Triton kernels, as far as a machine with no GPU can take them."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -38,20 +39,55 @@ def compiled_for(capability, kernel, arguments, options):
     return triton.compile(source, GPUTarget("cuda", capability, 32), options)
 
 
-@pytest.mark.parametrize("capability", [89, 90])
-def test_the_launches_for_roberta_large_compile_for_ada_and_hopper(monkeypatch, capability):
-    from misinfo_model.engines.kernels.attention import WindowAttention
-    from misinfo_model.engines.kernels.norms import FusedNorm
-    from misinfo_model.engines.kernels.products import Fp8GeluLinear, Fp8Linear
-
+def compiling_instead(monkeypatch, capability):
+    """Each kernel's binary, by name, once it is launched."""
     binaries = {}
 
     def compile_instead(kernel, *arguments, grid, warmup, **options):
         binaries[kernel.__name__] = compiled_for(capability, kernel, arguments, options)
 
     monkeypatch.setattr(triton.JITFunction, "run", compile_instead)
+    return binaries
+
+
+def unset_registers(binary, folder):
+    """The uniform registers that its machine code reads before anything has written them."""
+    (folder / "kernel").write_bytes(binary.asm["cubin"])
+    command = [triton.knobs.nvidia.nvdisasm.path, "-c", folder / "kernel"]
+    code = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    written, unset = set(), set()
+    for name, operands in re.findall(r"\*/ +(?:@\S+ +)?(U\S+|\w+UR\S*|VOTEU\S*) (.*);", code):
+        registers = [int(number) for number in re.findall(r"UR(\d+)", operands)]
+        if re.match(r"(U?P\w+, )?UR\d", operands):
+            target, *registers = registers
+            unset |= set(registers) - written
+            written |= {target, target + (".64" in name or "WIDE" in name)}
+    assert written
+    return unset
+
+
+@pytest.mark.parametrize("width", [64, 384, 768, 1024])
+def test_the_assembler_gets_a_large_packs_adapters_right_for_hopper(monkeypatch, tmp_path, width):
+    """CUDA 12.8's can take a product's address in shared memory from an unset register."""
+    from misinfo_model.engines.kernels.norms import FusedNorm
+
+    binaries = compiling_instead(monkeypatch, 90)
     with torch.device("meta"):
-        x = torch.empty(256, 4096, dtype=torch.float16)
+        x = torch.empty(16_384, width).half()
+        norm, adapter = ResidualNorm(width, 1e-5).half(), Adapter(width).half()
+        FusedNorm(norm)(x, x, adapter.requires_grad_(False))
+    assert not unset_registers(binaries["add_adapt_norm"], tmp_path)
+
+
+@pytest.mark.parametrize("capability", [89, 90])
+def test_the_launches_for_roberta_large_compile_for_ada_and_hopper(monkeypatch, capability):
+    from misinfo_model.engines.kernels.attention import WindowAttention
+    from misinfo_model.engines.kernels.norms import FusedNorm
+    from misinfo_model.engines.kernels.products import Fp8GeluLinear, Fp8Linear
+
+    binaries = compiling_instead(monkeypatch, capability)
+    with torch.device("meta"):
+        x = torch.empty(4096, 4096, dtype=torch.float16)
         parts = map(torch.empty, (4096, 4096, (1024, 4096), 1024))
         product = Fp8Linear(Smoothed(*parts, True, torch.empty(0, 4096)), x.dtype)
         attend = WindowAttention(torch.empty(9, dtype=torch.int32))
@@ -60,7 +96,7 @@ def test_the_launches_for_roberta_large_compile_for_ada_and_hopper(monkeypatch, 
         for adapter in (None, Adapter(1024).half().requires_grad_(False)):
             norm(x[:, :1024], x[:, :1024], adapter)
         widen = Fp8GeluLinear(product, product) if capability == 90 else product.rounding
-        assert len(widen(x)) == 256
+        assert len(widen(x)) == 4096
 
     assert len(binaries) == 4 + (capability == 90)
     for name, binary in binaries.items():

@@ -12,8 +12,18 @@ from misinfo_model.engines.kernels.adapters import Folded, add_adapt_norm
 from misinfo_model.engines.kernels.rounding import Rounding, store_rounded
 from misinfo_model.network.encoder import Adapter, ResidualNorm
 
-_ROWS, _COLUMNS = 64, 64
-"""A tile of the adapter's kernel. Every usual backbone's width is a multiple of 64."""
+_COLUMNS = 64
+"""In a tile of the adapter's kernel. Every usual backbone's width is a multiple of 64."""
+FEW_TOKENS = 2048
+_NARROWEST_TALL = 384
+
+
+def _tile_rows(tokens: int, width: int) -> int:
+    """Tall tiles use Hopper's larger products, but few tokens in them leave most of a GPU idle.
+
+    For a narrow backbone, CUDA 12.8's assembler miscompiles those products.
+    """
+    return 16 if tokens <= FEW_TOKENS or width < _NARROWEST_TALL else 64
 
 
 @triton.jit
@@ -50,8 +60,8 @@ class FusedNorm(nn.Module):
             return out
         if adapter not in self._folded:
             self._folded[adapter] = Folded.of(adapter, self.weight, self.bias)
-        folded = self._folded[adapter]
-        add_adapt_norm[(triton.cdiv(tokens, _ROWS),)](
-            *inputs, *outputs, *folded, tokens, self.eps, width, len(folded.down), _ROWS, _COLUMNS
+        folded, rows = self._folded[adapter], _tile_rows(tokens, width)
+        add_adapt_norm[(triton.cdiv(tokens, rows),)](
+            *inputs, *outputs, *folded, tokens, self.eps, width, len(folded.down), rows, _COLUMNS
         )
         return out
