@@ -33,6 +33,7 @@ _log = logging.getLogger(__name__)
 _SLICE = 1024
 """Texts that `score` prepares at a time, which bounds its memory."""
 _GOLDEN_COPIES = 32
+"""Of the golden texts, which then make a pack of several thousand tokens."""
 _GOLDEN_TOLERANCE = {
     "fp32": 1e-3,
     "int16": 0.01,

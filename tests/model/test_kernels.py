@@ -79,15 +79,16 @@ def test_the_assembler_gets_a_large_packs_adapters_right_for_hopper(monkeypatch,
     assert not unset_registers(binaries["add_adapt_norm"], tmp_path)
 
 
+@pytest.mark.parametrize("tokens", [256, 4096], ids=["small pack", "large pack"])
 @pytest.mark.parametrize("capability", [89, 90])
-def test_the_launches_for_roberta_large_compile_for_ada_and_hopper(monkeypatch, capability):
+def test_the_launches_for_roberta_large_compile_for_ada_and_hopper(monkeypatch, capability, tokens):
     from misinfo_model.engines.kernels.attention import WindowAttention
     from misinfo_model.engines.kernels.norms import FusedNorm
     from misinfo_model.engines.kernels.products import Fp8GeluLinear, Fp8Linear
 
     binaries = compiling_instead(monkeypatch, capability)
     with torch.device("meta"):
-        x = torch.empty(4096, 4096, dtype=torch.float16)
+        x = torch.empty(tokens, 4096, dtype=torch.float16)
         parts = map(torch.empty, (4096, 4096, (1024, 4096), 1024))
         product = Fp8Linear(Smoothed(*parts, True, torch.empty(0, 4096)), x.dtype)
         attend = WindowAttention(torch.empty(9, dtype=torch.int32))
@@ -96,7 +97,7 @@ def test_the_launches_for_roberta_large_compile_for_ada_and_hopper(monkeypatch, 
         for adapter in (None, Adapter(1024).half().requires_grad_(False)):
             norm(x[:, :1024], x[:, :1024], adapter)
         widen = Fp8GeluLinear(product, product) if capability == 90 else product.rounding
-        assert len(widen(x)) == 4096
+        assert len(widen(x)) == tokens
 
     assert len(binaries) == 4 + (capability == 90)
     for name, binary in binaries.items():
