@@ -18,7 +18,7 @@ from misinfo_model.engines.eight_bits.fp8 import EmulatedFp8Linear
 from misinfo_model.engines.eight_bits.scales import measure_scales
 from misinfo_model.engines.eight_bits.smoothing import Smoothed, replace_products
 from misinfo_model.engines.fixed_batch import FixedBatch
-from misinfo_model.engines.kernels import norms, rounding
+from misinfo_model.engines.kernels import attention, norms, rounding
 from misinfo_model.engines.kernels.attention import WindowAttention
 from misinfo_model.engines.kernels.fusing import fuse
 from misinfo_model.engines.kernels.norms import FusedNorm
@@ -49,7 +49,8 @@ def error(found, expected):
 
 
 @pytest.mark.parametrize("head", [32, 64])
-def test_attention_stays_within_each_window(head):
+def test_attention_stays_within_each_window(monkeypatch, head):
+    monkeypatch.setattr(attention, "_PROGRAMS", 4)
     lengths = np.array([2, 32, 33, 65, 128])  # on both sides of the tiles' edges
     qkv = (2 * torch.randn(lengths.sum(), 3, 3, head)).half()
     expected = GroupedAttention.over(lengths)(qkv.float())
@@ -81,6 +82,8 @@ def hopper(monkeypatch, request):
         pytest.skip("this GPU is older")
     if DEVICE == "cpu":
         monkeypatch.setattr("torch.cuda.get_device_capability", lambda: request.param)
+        gpu = Mock(multi_processor_count=2, shared_memory_per_block_optin=0)
+        monkeypatch.setattr("torch.cuda.get_device_properties", lambda: gpu)
     own, hopper = interpreter._convert_float, request.param >= (9, 0)
 
     def convert(values, source, target, rounding):

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -14,8 +15,8 @@ from misinfo_model.network.encoder import Adapter, ResidualNorm
 
 triton = pytest.importorskip("triton")
 
-LEAST_SHARED_MEMORY = 99 * 1024
-"""For one program, on any GPU from Ampere on."""
+SHARED_MEMORY = {89: 99 * 1024, 90: 227 * 1024, 120: 99 * 1024}
+"""For one program, on Ada, Hopper and the smaller Blackwell GPUs. No Ampere GPU has less."""
 
 
 def test_each_kernel_equals_its_plain_form(tiny_backbone):
@@ -27,8 +28,13 @@ def test_each_kernel_equals_its_plain_form(tiny_backbone):
     assert done.returncode == 0, done.stdout
 
 
-def compiled_for(capability, kernel, arguments, options):
+def target(capability):
     from triton.backends.compiler import GPUTarget
+
+    return GPUTarget("cuda", capability, 32)
+
+
+def compiled_for(capability, kernel, arguments, options):
     from triton.runtime.jit import mangle_type
 
     given = list(zip(kernel.params, arguments, strict=True))
@@ -36,7 +42,7 @@ def compiled_for(capability, kernel, arguments, options):
     constants = {p.name: argument for p, argument in given if signature[p.name] == "constexpr"}
     aligned = {(p.num,): [["tt.divisibility", 16]] for p, a in given if torch.is_tensor(a)}
     source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
-    return triton.compile(source, GPUTarget("cuda", capability, 32), options)
+    return triton.compile(source, target(capability), options)
 
 
 def compiling_instead(monkeypatch, capability):
@@ -46,6 +52,10 @@ def compiling_instead(monkeypatch, capability):
     def compile_instead(kernel, *arguments, grid, warmup, **options):
         binaries[kernel.__name__] = compiled_for(capability, kernel, arguments, options)
 
+    gpu = Mock(multi_processor_count=132, shared_memory_per_block_optin=SHARED_MEMORY[capability])
+    monkeypatch.setattr("torch.cuda.get_device_properties", lambda: gpu)
+    driver = Mock(active=Mock(get_current_target=lambda: target(capability)))
+    monkeypatch.setattr("triton.language.target_info.driver", driver)
     monkeypatch.setattr(triton.JITFunction, "run", compile_instead)
     return binaries
 
@@ -80,8 +90,8 @@ def test_the_assembler_gets_a_large_packs_adapters_right_for_hopper(monkeypatch,
 
 
 @pytest.mark.parametrize("tokens", [256, 4096], ids=["small pack", "large pack"])
-@pytest.mark.parametrize("capability", [89, 90])
-def test_the_launches_for_roberta_large_compile_for_ada_and_hopper(monkeypatch, capability, tokens):
+@pytest.mark.parametrize("capability", SHARED_MEMORY)
+def test_the_launches_for_roberta_large_compile_for_each_gpu(monkeypatch, capability, tokens):
     from misinfo_model.engines.kernels.attention import WindowAttention
     from misinfo_model.engines.kernels.norms import FusedNorm
     from misinfo_model.engines.kernels.products import Fp8GeluLinear, Fp8Linear
@@ -96,13 +106,13 @@ def test_the_launches_for_roberta_large_compile_for_ada_and_hopper(monkeypatch, 
         norm = FusedNorm(ResidualNorm(1024, 1e-5).half(), product.rounding)
         for adapter in (None, Adapter(1024).half().requires_grad_(False)):
             norm(x[:, :1024], x[:, :1024], adapter)
-        widen = Fp8GeluLinear(product, product) if capability == 90 else product.rounding
+        widen = Fp8GeluLinear(product, product) if capability >= 90 else product.rounding
         assert len(widen(x)) == tokens
 
-    assert len(binaries) == 4 + (capability == 90)
+    assert len(binaries) == 4 + (capability >= 90)
     for name, binary in binaries.items():
         assert binary.asm["cubin"]
         assert "ld.global.b8" not in binary.asm["ptx"]  # a byte at a time
-        assert binary.metadata.shared <= LEAST_SHARED_MEMORY
+        assert binary.metadata.shared <= SHARED_MEMORY[capability]
         assert ("mma" in binary.asm["ptx"]) == (name not in ("add_norm", "smooth_and_round"))
     assert "satfinite.e4m3" in binaries["smooth_and_round"].asm["ptx"]

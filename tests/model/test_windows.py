@@ -4,7 +4,7 @@ import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from misinfo_model.engines.packing import MEAN_WINDOW, Pack, split_by_budget
+from misinfo_model.engines.packing import Pack, most_windows, split_by_budget
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.text.tokens import Tokenizer
 from misinfo_model.text.windows import Windows
@@ -48,7 +48,7 @@ def test_batches_hold_every_read_text_once_and_within_the_budget(pairs, budget):
     for batch in batches:
         pack = Pack.of(windows[batch])
         assert len(batch) == 1 or len(pack.ids) <= budget
-        assert len(batch) == 1 or len(pack.lengths) <= budget // MEAN_WINDOW
+        assert len(batch) == 1 or len(pack.lengths) <= most_windows(budget)
         assert (pack.ids[pack.positions == 0] == START).all()
         assert pack.ids.tolist() == windows[batch].ids[pack.places].tolist()
         assert pack.lengths.tolist() == sorted(windows[batch].layout()[0])

@@ -9,7 +9,7 @@ from numba import njit
 from numpy.typing import NDArray
 from torch import Tensor
 
-from misinfo_model.engines.packing import MEAN_WINDOW, Pack
+from misinfo_model.engines.packing import Pack, most_windows
 from misinfo_model.network.attention import Attention
 from misinfo_model.network.fused import Network
 from misinfo_model.prepared import Floats
@@ -50,7 +50,7 @@ class FixedBatch:
 
     def __init__(self, tokens: int, features: int, device: str) -> None:
         self.tokens = tokens
-        self.windows = tokens // MEAN_WINDOW
+        self.windows = most_windows(tokens)
         posts = self.windows + 1
         self._table = (posts, features)
         # In words of 32 bits, which hold every id and offset. The features' bits come last.

@@ -11,8 +11,11 @@ from numba import njit
 
 from misinfo_model.text.windows import Ints, Windows, starts_of
 
-MEAN_WINDOW = 8
-"""A batch holds at most one window for this many tokens of its budget, which bounds its shapes."""
+
+@njit(cache=True)
+def most_windows(budget: int) -> int:
+    """In a batch. A CUDA graph runs its heads for this many posts, however few there are."""
+    return min(budget // 8, 1024)
 
 
 def split_by_budget(windows: Windows, budget: int) -> list[Ints]:
@@ -43,7 +46,7 @@ def _split(sizes: Ints, counts: Ints, budget: int) -> tuple[Ints, list[int]]:
     tokens = windows = 0
     for place, text in enumerate(order):
         tokens, windows = tokens + sizes[text], windows + counts[text]
-        if place and (tokens > budget or windows > budget // MEAN_WINDOW):
+        if place and (tokens > budget or windows > most_windows(budget)):
             ends.append(place)
             tokens, windows = sizes[text], counts[text]
     if len(order):

@@ -15,6 +15,8 @@ from misinfo_model.engines.kernels.rounding import Rounding, gelu
 from misinfo_model.network.encoder import GeluLinear
 
 _TILE = 128
+_THREE_STAGES = 113 * 1024
+"""Bytes of shared memory that they take. The smaller Blackwell GPUs have 99 KiB."""
 
 
 class FusedGeluLinear(nn.Module):
@@ -44,19 +46,21 @@ class Fp8Linear(nn.Module):
 
 @triton.jit
 def multiply_gelu_round(
-    x, weight, step, bias, scales, out, inputs: tl.constexpr, outputs: tl.constexpr,
+    x, weight, step, bias, scales, out, tiles, inputs: tl.constexpr, outputs: tl.constexpr,
     tile: tl.constexpr,
 ):  # fmt: skip
+    """A program takes many tiles, so that it loads the next while it finishes this one."""
     across = tl.cdiv(outputs, tile)
-    row, column = tl.program_id(0) // across * tile, tl.program_id(0) % across * tile
-    y = tl.zeros([tile, tile], tl.float32)
-    for first in range(0, inputs, tile):
-        y = tl.dot(x.load([row, first]), weight.load([column, first]).T, y)
-    columns = column + tl.arange(0, tile)[None, :]
-    inside = columns < outputs
-    y = gelu(y * tl.load(step) + tl.load(bias + columns, inside))
-    y = y * tl.load(scales + columns, inside) + tl.load(scales + outputs + columns, inside)
-    out.store([row, column], y.to(out.dtype))
+    for number in tl.range(tl.program_id(0), tiles, tl.num_programs(0), flatten=True):
+        row, column = number // across * tile, number % across * tile
+        y = tl.zeros([tile, tile], tl.float32)
+        for first in range(0, inputs, tile):
+            y = tl.dot(x.load([row, first]), weight.load([column, first]).T, y)
+        columns = column + tl.arange(0, tile)[None, :]
+        inside = columns < outputs
+        y = gelu(y * tl.load(step) + tl.load(bias + columns, inside))
+        y = y * tl.load(scales + columns, inside) + tl.load(scales + outputs + columns, inside)
+        out.store([row, column], y.to(out.dtype))
 
 
 class Fp8GeluLinear(nn.Module):
@@ -76,7 +80,11 @@ class Fp8GeluLinear(nn.Module):
             TensorDescriptor.from_tensor(matrix, [_TILE, _TILE])
             for matrix in (own.rounding(x), own.weight, out)
         )
-        multiply_gelu_round[(triton.cdiv(len(x), _TILE) * triton.cdiv(outputs, _TILE),)](
-            left, right, own.step, own.bias, self._scales, result, inputs, outputs, _TILE
-        )
+        gpu = torch.cuda.get_device_properties()
+        tiles = triton.cdiv(len(x), _TILE) * triton.cdiv(outputs, _TILE)
+        # Two to a multiprocessor: one multiplies while the other is in its GELU.
+        multiply_gelu_round[(min(tiles, 2 * gpu.multi_processor_count),)](
+            left, right, own.step, own.bias, self._scales, result, tiles, inputs, outputs, _TILE,
+            num_stages=3 if gpu.shared_memory_per_block_optin >= _THREE_STAGES else 2,
+        )  # fmt: skip
         return out

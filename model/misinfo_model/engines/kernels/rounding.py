@@ -8,6 +8,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 from torch.utils.weak import WeakTensorKeyDictionary
+from triton.language.target_info import cuda_capability_geq
 
 from misinfo_model.engines.eight_bits.fp8 import FP8
 from misinfo_model.engines.eight_bits.smoothing import Smoothed
@@ -26,9 +27,10 @@ def store_rounded(values, scales, rounded, places, columns, inside, width: tl.co
     """scales: [2, width], each column's gain and shift. Triton's cast saturates."""
     gain = tl.load(scales + columns, columns < width)
     values = values * gain + tl.load(scales + width + columns, columns < width)
-    # On Ada the cast first cuts to fp16. Its last bit is set if any below it is, or ties would err.
-    bits = values.to(tl.int32, bitcast=True)
-    values = (bits | (((bits & 0x1FFF) + 0x1FFF) & 0x2000)).to(tl.float32, bitcast=True)
+    if not cuda_capability_geq(9):
+        # Ada's cast first cuts to fp16. Its last bit is set if any below it is, or ties would err.
+        bits = values.to(tl.int32, bitcast=True)
+        values = (bits | (((bits & 0x1FFF) + 0x1FFF) & 0x2000)).to(tl.float32, bitcast=True)
     tl.store(rounded + places, values.to(rounded.dtype.element_ty), inside)
 
 
