@@ -2,6 +2,7 @@
 
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.admin import ConfigResource
+from kafka.protocol.admin import ElectionType
 
 from misinfo_stream.kafka import clients
 from misinfo_stream.kafka.connection import Connection
@@ -34,6 +35,12 @@ def commit(address, group, topic, offset):
         client.alter_group_offsets(
             group, {TopicPartition(topic, 0): OffsetAndMetadata(offset, "", -1)}
         )
+
+
+def restore_leaders(address):
+    """Gives restarted nodes their partitions back, as Kafka itself does every five minutes."""
+    with admin(address) as client:
+        client.elect_leaders(ElectionType.PREFERRED)
 
 
 def wait_in_sync(address):

@@ -37,6 +37,8 @@ class Soak:
     def repair(self):
         self.kafka.start()
         cluster.wait_in_sync(self.kafka.address)
+        # Now, and not in a timed takeover: a group's new coordinator starts each session anew.
+        cluster.restore_leaders(self.kafka.address)
         while len(self.workers) < 2:
             self.worker_joins()
         for worker in self.workers:
