@@ -18,7 +18,7 @@ from misinfo_model.engines.eight_bits.fp8 import EmulatedFp8Linear
 from misinfo_model.engines.eight_bits.scales import measure_scales
 from misinfo_model.engines.eight_bits.smoothing import Smoothed, replace_products
 from misinfo_model.engines.fixed_batch import FixedBatch
-from misinfo_model.engines.kernels import attention, norms, rounding
+from misinfo_model.engines.kernels import norms, rounding
 from misinfo_model.engines.kernels.attention import WindowAttention
 from misinfo_model.engines.kernels.fusing import fuse
 from misinfo_model.engines.kernels.norms import FusedNorm
@@ -49,8 +49,7 @@ def error(found, expected):
 
 
 @pytest.mark.parametrize("head", [32, 64])
-def test_attention_stays_within_each_window(monkeypatch, head):
-    monkeypatch.setattr(attention, "_PROGRAMS", 4)
+def test_attention_stays_within_each_window(head):
     lengths = np.array([2, 32, 33, 65, 128])  # on both sides of the tiles' edges
     qkv = (2 * torch.randn(lengths.sum(), 3, 3, head)).half()
     expected = GroupedAttention.over(lengths)(qkv.float())

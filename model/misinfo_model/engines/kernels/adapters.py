@@ -19,8 +19,6 @@ from misinfo_model.engines.kernels.rounding import store_rounded
 from misinfo_model.network.encoder import Adapter
 
 _LEAST_DOT = 16
-_STAGES = tl.constexpr(3)
-"""Unless a loop names its stages, Triton fetches ahead only what a product reads."""
 
 
 class Folded(NamedTuple):
@@ -73,7 +71,7 @@ def add_adapt_norm(
     squares, biased_squares = sums, sums
     by_down = tl.zeros([tile_rows, span], tl.float32)
     by_up = by_down
-    for first in tl.range(0, width, tile_columns, num_stages=_STAGES):
+    for first in range(0, width, tile_columns):
         columns = first + tile
         places = rows * width + columns[None, :]
         total = tl.load(x + places, real, 0.0) + tl.load(change + places, real, 0.0)
@@ -97,8 +95,7 @@ def add_adapt_norm(
     sums += bias_sum + _row_sums(hidden * up_sums)
     mean, scale = _moments(sums, biased_squares + _row_sums(hidden * cross), eps, width)
 
-    # Backwards, since the last read are the likeliest to be cached.
-    for back in tl.range(0, width, tile_columns, num_stages=_STAGES):
+    for back in range(0, width, tile_columns):  # the last read are the likeliest to be cached
         columns = (width - tile_columns - back + tile)[None, :]
         places = rows * width + columns
         total = tl.load(x + places, real, 0.0) + tl.load(change + places, real, 0.0)

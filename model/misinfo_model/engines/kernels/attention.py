@@ -1,4 +1,4 @@
-"""Attention within short windows, a head at a time."""
+"""Attention within short windows: one program for each window and head."""
 
 # Triton has no stubs, and reads a kernel's annotations as its own types.
 # mypy: disable-error-code="import-untyped, no-untyped-def, untyped-decorator"
@@ -16,8 +16,6 @@ from misinfo_model.network.encoder import SelfAttention
 
 _QUERIES, _KEYS = 64, 32
 """Tokens in a tile. Most posts fit one tile of queries, and waste little of their last of keys."""
-_PROGRAMS = 256
-"""For each head. Most of a graph's windows are empty, and a program for each would cost a fifth."""
 
 
 @triton.jit
@@ -26,39 +24,38 @@ def attend_windows(
     offsets,
     out,
     scales,  # or None, for 16 bits
-    windows,
     scale: tl.constexpr,
     width: tl.constexpr,
     head: tl.constexpr,
     queries: tl.constexpr,
     keys: tl.constexpr,
 ):
-    columns = (tl.program_id(0) * head + tl.arange(0, head))[None, :]
-    for window in range(tl.program_id(1), windows, tl.num_programs(1)):
-        start, end = tl.load(offsets + window), tl.load(offsets + window + 1)
-        for first_query in range(start, end, queries):
-            asking = (first_query + tl.arange(0, queries))[:, None]
-            q = tl.load(qkv + asking * 3 * width + columns, asking < end, 0.0)
-            # The softmax is built up tile by tile, relative to the highest score so far.
-            highest = tl.full([queries, 1], -1e30, tl.float32)
-            total = tl.zeros([queries, 1], tl.float32)
-            mixed = tl.zeros([queries, head], tl.float32)
-            for first_key in range(start, end, keys):
-                asked = first_key + tl.arange(0, keys)
-                k_places = qkv + asked[:, None] * 3 * width + width + columns
-                k = tl.load(k_places, asked[:, None] < end, 0.0)
-                v = tl.load(k_places + width, asked[:, None] < end, 0.0)
-                scores = tl.where(asked[None, :] < end, tl.dot(q, tl.trans(k)) * scale, -1e30)
-                raised = tl.maximum(highest, tl.max(scores, 1, keep_dims=True))
-                weights, kept = tl.exp2(scores - raised), tl.exp2(highest - raised)
-                total = total * kept + tl.sum(weights, 1, keep_dims=True)
-                mixed = tl.dot(weights.to(v.dtype), v, mixed * kept)
-                highest = raised
-            result, places = mixed * (1 / total), asking * width + columns
-            if scales is None:
-                tl.store(out + places, result.to(q.dtype), asking < end)
-            else:
-                store_rounded(result, scales, out, places, columns, asking < end, width)
+    window = tl.program_id(0) // (width // head)
+    columns = (tl.program_id(0) % (width // head) * head + tl.arange(0, head))[None, :]
+    start, end = tl.load(offsets + window), tl.load(offsets + window + 1)
+    for first_query in range(start, end, queries):
+        asking = (first_query + tl.arange(0, queries))[:, None]
+        q = tl.load(qkv + asking * 3 * width + columns, asking < end, 0.0)
+        # The softmax is built up tile by tile, relative to the highest score so far.
+        highest = tl.full([queries, 1], -1e30, tl.float32)
+        total = tl.zeros([queries, 1], tl.float32)
+        mixed = tl.zeros([queries, head], tl.float32)
+        for first_key in range(start, end, keys):
+            asked = first_key + tl.arange(0, keys)
+            k_places = qkv + asked[:, None] * 3 * width + width + columns
+            k = tl.load(k_places, asked[:, None] < end, 0.0)
+            v = tl.load(k_places + width, asked[:, None] < end, 0.0)
+            scores = tl.where(asked[None, :] < end, tl.dot(q, tl.trans(k)) * scale, -1e30)
+            raised = tl.maximum(highest, tl.max(scores, 1, keep_dims=True))
+            weights, kept = tl.exp2(scores - raised), tl.exp2(highest - raised)
+            total = total * kept + tl.sum(weights, 1, keep_dims=True)
+            mixed = tl.dot(weights.to(v.dtype), v, mixed * kept)
+            highest = raised
+        result, places = mixed * (1 / total), asking * width + columns
+        if scales is None:
+            tl.store(out + places, result.to(q.dtype), asking < end)
+        else:
+            store_rounded(result, scales, out, places, columns, asking < end, width)
 
 
 @dataclass(frozen=True)
@@ -70,9 +67,9 @@ class WindowAttention:
     def __call__(self, qkv: Tensor, scales: Tensor | None = None) -> Tensor:
         tokens, _, heads, head = qkv.shape
         out = qkv.new_empty(tokens, heads, head, dtype=qkv.dtype if scales is None else FP8)
-        scale, windows = log2(e) / head**0.5, len(self.offsets) - 1
-        attend_windows[heads, min(windows, _PROGRAMS)](
-            qkv.contiguous(), self.offsets, out, scales, windows, scale, heads * head, head,
+        scale, grid = log2(e) / head**0.5, ((len(self.offsets) - 1) * heads,)
+        attend_windows[grid](
+            qkv.contiguous(), self.offsets, out, scales, scale, heads * head, head,
             _QUERIES, _KEYS, num_stages=2,
         )  # fmt: skip
         return out
