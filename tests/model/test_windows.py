@@ -4,6 +4,7 @@ import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from misinfo_model.engines.fixed_batch import SIZES, FixedBatch
 from misinfo_model.engines.packing import Pack, most_windows, split_by_budget
 from misinfo_model.network.backbone import Backbone
 from misinfo_model.text.tokens import Tokenizer
@@ -55,6 +56,14 @@ def test_batches_hold_every_read_text_once_and_within_the_budget(pairs, budget):
         assert pack.positions.tolist() == [n for length in pack.lengths for n in range(length)]
         for post, text in enumerate(batch):
             assert sorted(pack.ids[pack.owners == post]) == sorted(windows[text : text + 1].ids)
+
+
+def test_a_flood_of_tiny_posts_is_split_into_packs_that_a_gpus_graphs_hold():
+    windows = Windows(np.full(3 * 5000, 7), np.full(5000, 3))
+    largest = FixedBatch(max(SIZES), 0, "cpu")
+    batches = split_by_budget(windows, largest.tokens)
+    assert [len(batch) for batch in batches] == [1024] * 4 + [904]
+    assert all(largest.holds(Pack.of(windows[batch])) for batch in batches)
 
 
 def test_a_text_that_is_not_there_is_refused():
