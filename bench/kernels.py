@@ -22,7 +22,7 @@ from misinfo_model.engines.engine import EngineSpec
 from misinfo_model.engines.hardware import has_gpu
 from misinfo_model.folder.storage import read_model
 from misinfo_model.records import read_texts
-from misinfo_train.gate import scales_for
+from misinfo_train.gate import FOR_SCALES, scales_for
 
 PARTS = {
     "matrix products, with GELU": "nvjet|f16f16|s16816gemm|e4m3|multiply_gelu_round|Memset",
@@ -34,7 +34,6 @@ PARTS = {
 """A kernel belongs to the first whose pattern is in its name."""
 SMALL_BATCHES = (1, 128)
 FULL_BATCH = 1_250
-FOR_SCALES = 100
 
 
 def microseconds_by_part(run):

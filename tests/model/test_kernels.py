@@ -17,6 +17,9 @@ triton = pytest.importorskip("triton")
 
 SHARED_MEMORY = {89: 99 * 1024, 90: 227 * 1024, 120: 99 * 1024}
 """For one program, on Ada, Hopper and the smaller Blackwell GPUs. No Ampere GPU has less."""
+LEAST_SHARED_MEMORY = min(SHARED_MEMORY.values())
+TWO_ON_HOPPER = 113 * 1024
+"""For each of two programs on one multiprocessor."""
 
 
 def test_each_kernel_equals_its_plain_form(tiny_backbone):
@@ -69,9 +72,9 @@ def unset_registers(binary, folder):
     for name, operands in re.findall(r"\*/ +(?:@\S+ +)?(U\S+|\w+UR\S*|VOTEU\S*) (.*);", code):
         registers = [int(number) for number in re.findall(r"UR(\d+)", operands)]
         if re.match(r"(U?P\w+, )?UR\d", operands):
-            target, *registers = registers
+            result, *registers = registers
             unset |= set(registers) - written
-            written |= {target, target + (".64" in name or "WIDE" in name)}
+            written |= {result, result + (".64" in name or "WIDE" in name)}
     assert written
     return unset
 
@@ -113,6 +116,7 @@ def test_the_launches_for_roberta_large_compile_for_each_gpu(monkeypatch, capabi
     for name, binary in binaries.items():
         assert binary.asm["cubin"]
         assert "ld.global.b8" not in binary.asm["ptx"]  # a byte at a time
-        assert binary.metadata.shared <= SHARED_MEMORY[capability]
+        is_paired = (name, capability) == ("multiply_gelu_round", 90)
+        assert binary.metadata.shared <= (TWO_ON_HOPPER if is_paired else LEAST_SHARED_MEMORY)
         assert ("mma" in binary.asm["ptx"]) == (name not in ("add_norm", "smooth_and_round"))
     assert "satfinite.e4m3" in binaries["smooth_and_round"].asm["ptx"]
