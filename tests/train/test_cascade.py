@@ -20,6 +20,7 @@ from misinfo_model.engines.packing import Pack
 from misinfo_model.engines.selection import REFERENCE
 from misinfo_model.folder.storage import read_model, write_model
 from misinfo_model.prepared import Prepared
+from misinfo_model.text.copies import copy_keys
 from misinfo_model.text.tokens import Tokenizer
 from misinfo_model.text.windows import Windows
 from misinfo_train.cascade.account import standing
@@ -269,6 +270,17 @@ def test_no_copy_of_a_fitted_post_and_none_that_the_model_has_seen_is_held_out(m
     assert not model.has_seen(posts.held_out).any()
     assert not {t.lower() for t in posts.held_out} & {t.lower() for t in posts.fitted}
     assert posts.left_out["copies"] >= 900 - posts.left_out["blank or foreign"]
+
+
+def test_an_article_under_another_title_is_a_copy(model):
+    bodies = [" ".join(invent(6, seed)) for seed in range(900)]
+    trained = replace(model, seen=np.unique(copy_keys(f"Old\n\n{body}" for body in bodies[:300])))
+    texts = [f"{title}\n\n{body}" for title in ("News", "Update", "Latest") for body in bodies]
+    posts = Posts.divide(texts, trained, 10_000, 0)
+    held_out = [text.partition("\n\n")[2] for text in posts.held_out]
+    assert len(set(held_out)) == len(posts.fitted) == 450
+    assert not set(held_out) & set(bodies[:300])
+    assert posts.left_out == {"copies": 1800}
 
 
 @pytest.mark.parametrize("texts", [FITTED[:50] * 40, FITTED[:700]], ids=["posts", "flags"])

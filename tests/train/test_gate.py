@@ -71,8 +71,13 @@ def test_a_pass_covers_no_other_model_threshold_or_weights(
         Classifier.load(tmp_path / "other", precision="int8")
 
 
+RETITLED = [f"{title}\n\n{post * 5}" for title in ("News", "Update") for post in POSTS[:400]]
+
+
 @pytest.mark.parametrize(
-    "texts", [POSTS[:699], POSTS[:400] * 2, POSTS[:400] + TEXTS], ids=["few", "repeats", "seen"]
+    "texts",
+    [POSTS[:699], POSTS[:400] * 2, POSTS[:400] + TEXTS, RETITLED],
+    ids=["few", "repeats", "seen", "retitled"],
 )
 def test_too_few_new_texts_are_refused(tiny_model, texts):
     with pytest.raises(InputError, match="needs 700 different texts"):

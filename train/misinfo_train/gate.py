@@ -24,8 +24,8 @@ from misinfo_model.folder.model import Model
 from misinfo_model.network.encoder import Encoder
 from misinfo_model.network.fused import Network
 from misinfo_model.terminal import progress_bars
-from misinfo_model.text.identity import text_hashes
 from misinfo_model.text.reading import Reading
+from misinfo_train.splits import copy_groups
 
 AGREEMENT = 0.995
 FOR_SCALES = 100
@@ -90,7 +90,7 @@ def _classifier(model: Model, spec: EngineSpec) -> Classifier:
 
 def _usable(model: Model, texts: Sequence[str]) -> list[str]:
     """Repeats and training rows would flatter the agreement, and so would posts never scored."""
-    texts = list(dict(zip(text_hashes(texts).tolist(), texts, strict=True)).values())
+    texts = list(dict(zip(copy_groups(texts).tolist(), texts, strict=True)).values())
     reading = Reading.of(texts)
     unfit = model.has_seen(texts) | reading.blank | reading.foreign(model.manifest.languages)
     usable = [text for text, left_out in zip(texts, unfit, strict=True) if not left_out]

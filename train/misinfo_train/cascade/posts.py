@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -14,8 +15,8 @@ from misinfo_model.decision import scores_of
 from misinfo_model.errors import InputError
 from misinfo_model.folder.model import Model
 from misinfo_model.prepared import Floats
-from misinfo_model.text.identity import text_hashes
 from misinfo_model.text.reading import Reading
+from misinfo_train.splits import copy_groups
 
 _SLICE = 1024
 _SAFE_FLAGS = FEWEST_FLAGS + 2 * math.sqrt(FEWEST_FLAGS)
@@ -41,22 +42,18 @@ class Posts:
 
         `texts` are a sample of at most `limit`.
         """
-        firsts: dict[int, str] = {}
-        skipped = 0
+        read: list[str] = []
         for start in range(0, len(texts), _SLICE):
             part = texts[start : start + _SLICE]
             reading = Reading.of(part)
-            is_skipped = (reading.blank | reading.foreign(model.manifest.languages)).tolist()
-            skipped += sum(is_skipped)
-            for text, identity, skip in zip(part, text_hashes(part), is_skipped, strict=True):
-                if not skip:
-                    firsts.setdefault(int(identity), text)
-        chosen = np.random.default_rng(seed).permutation(np.fromiter(firsts, np.int64))
-        unseen = chosen[~np.isin(chosen, model.seen)][: len(chosen) // 2]
-        left_out = {"blank or foreign": skipped, "copies": len(texts) - skipped - len(firsts)}
+            read += compress(part, ~(reading.blank | reading.foreign(model.manifest.languages)))
+        firsts = np.unique(copy_groups(read), return_index=True)[1]
+        chosen = np.random.default_rng(seed).permutation(firsts)
+        unseen = chosen[~model.has_seen(read[n] for n in chosen)][: len(chosen) // 2]
+        left_out = {"blank or foreign": len(texts) - len(read), "copies": len(read) - len(firsts)}
         posts = cls(
-            fitted=[firsts[n] for n in chosen[~np.isin(chosen, unseen)].tolist()],
-            held_out=[firsts[n] for n in unseen.tolist()],
+            fitted=[read[n] for n in chosen[~np.isin(chosen, unseen)].tolist()],
+            held_out=[read[n] for n in unseen.tolist()],
             left_out={reason: count for reason, count in left_out.items() if count},
             is_limited=len(texts) == limit,
         )
