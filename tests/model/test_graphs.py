@@ -6,6 +6,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import onnxruntime
@@ -109,6 +110,16 @@ def test_onnx_never_takes_the_cpu_in_place_of_a_gpu(tiny_model, capfd):
     with pytest.raises(MisinfoError, match="cannot use this GPU"):
         Classifier([read_model(tiny_model)], EngineSpec("onnx", "cuda", "fp16"))
     assert not capfd.readouterr().out  # `score` writes its verdicts there
+
+
+def test_onnx_says_why_cuda_failed_and_does_not_try_the_cpu(tiny_model, monkeypatch, capfd):
+    create = Mock(side_effect=RuntimeError("CUDA failure 35:\n driver version is insufficient"))
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr(onnxruntime.InferenceSession, "_create_inference_session", create)
+    with pytest.raises(MisinfoError, match=r"this GPU \(CUDA failure 35: driver version"):
+        Classifier([read_model(tiny_model)], EngineSpec("onnx", "cuda", "fp16"))
+    assert create.call_count == 1
+    assert not capfd.readouterr().out
 
 
 def test_every_library_that_onnx_needs_on_a_gpu_is_installed_but_the_driver():

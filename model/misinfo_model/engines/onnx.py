@@ -17,9 +17,9 @@ from misinfo_model.prepared import Floats
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 
-def _check_among(provider: str, providers: list[str]) -> None:
-    if provider not in providers:
-        raise MisinfoError("ONNX Runtime cannot use this GPU: run with --engine torch")
+def _refusal(device: str, cause: object) -> MisinfoError:
+    kind = "GPU" if device == "cuda" else "CPU"
+    return MisinfoError(f"ONNX Runtime cannot use this {kind} ({cause}): run with --engine torch")
 
 
 class OnnxEngine(Engine):
@@ -35,16 +35,22 @@ class OnnxEngine(Engine):
         # Spinning threads would take the cores that prepare the next batch.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         provider = _PROVIDERS[spec.device]
-        _check_among(provider, onnxruntime.get_available_providers())  # before a long export
+        if provider not in onnxruntime.get_available_providers():  # before a long export
+            raise _refusal(spec.device, f"it was built without {provider}")
         if spec.device == "cuda":
             with redirect_stdout(sys.stderr):  # `score` writes its verdicts there
                 onnxruntime.preload_dlls()
         # TF32, the CUDA provider's default, has too few digits for the fp32 bound.
         settings = {"use_tf32": "0"} if spec.device == "cuda" else {}
         path = exported(f"{identity} {spec.precision}", build)
-        self._session = onnxruntime.InferenceSession(path, options, [(provider, settings)])
-        _check_among(provider, self._session.get_providers())
-        self._session.disable_fallback()
+        try:
+            self._session = onnxruntime.InferenceSession(
+                path, options, [(provider, settings)], enable_fallback=False
+            )
+        except RuntimeError as error:
+            raise _refusal(spec.device, " ".join(str(error).split())) from error
+        if provider not in self._session.get_providers():
+            raise _refusal(spec.device, f"{provider} or a library that it needs did not load")
         self._inputs = [entry.name for entry in self._session.get_inputs()]
         self._outputs = [entry.name for entry in self._session.get_outputs()]
 
