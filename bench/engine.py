@@ -11,7 +11,6 @@ import copy
 import hashlib
 import sys
 import tempfile
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -86,21 +85,23 @@ def our_engines(backbone, branch, windows):
     eight_bits = PrecisionChoice.FP8 if stock.GPU else PrecisionChoice.INT8
     wanted = [("onnx", "auto"), ("torch", "auto"), ("torch", eight_bits)]
     for engine, precision in [("torch", "fp32")] * stock.GPU + wanted:
-        with suppress(MisinfoError):  # this machine has no eight bits, or no ONNX for its GPU
+        try:
             spec = selection.choose(EngineChoice(engine), PrecisionChoice(precision), shapes)
             started = selection.start(spec, [2], f"{backbone} {weights}", network, scales)
+        except MisinfoError as error:
+            print(f"Leaving out {engine}, {precision}: {error}", file=sys.stderr)
+        else:
             yield f"misinfo, {spec.name}, {spec.precision}", started
 
 
 def rows_for(name, windows, found):
     """Eight bits have passed no gate on this model, so they are marked, and are no baseline."""
-    gated = [side for side in found if side.endswith("8")]
-    baseline = min(found[s][0] for s in found if s.startswith("stock") and s not in gated)
+    baseline = stock.best_seconds(found)
     reference = next(found[s][2] for s in found if s.endswith("fp32"))
     posts = f"{name}: {len(windows.sizes):,} of {windows.sizes.mean():.0f} tokens"
     for side, (seconds, setting, scores) in found.items():
         gap = np.abs(scores - reference)
-        label = side + setting + " †" * (side in gated)
+        label = side + setting + " †" * side.endswith("8")
         rate = len(windows.sizes) / seconds
         yield page.Row(posts, label, rate, baseline / seconds, f"{gap.max():.3f}")
 
@@ -129,16 +130,13 @@ def main():
         branch = random_branch(backbone.shape())
         ours = dict(our_engines(backbone, branch, next(iter(pools.values()))[:FOR_SCALES]))
         model = stock.Summed(backbone, branch)
-        theirs = stock.in_torch(model) | ({} if stock.GPU else stock.in_onnx(model, Path(scratch)))
+        theirs = stock.encoders(model)
 
     rows = []
     for posts, pool in pools.items():
         windows = pool[sample(pool, options.tokens)]
         given = (model.padding, branch.head, windows, no_features(windows))
-        sides = {
-            side: {f", batch {n}": stock.scoring(encode, *given, n) for n in stock.BATCHES}
-            for side, encode in theirs.items()
-        }
+        sides = stock.sides(theirs, stock.batch_sizes(pool), *given)
         for side, engine in ours.items():
             sides[side] = {"": lambda e=engine, w=windows: e.run(w, no_features(w))[0]}
         rows += rows_for(posts, windows, race(sides, options.rounds))

@@ -2,8 +2,8 @@
 
     python -m bench.models DATA --model DIR... [--tokens N] [--write]
 
-The cache of repeats is off. The baseline is stock `adapters` with the model's own layers, adapters
-and head. It is spared tokenising, features and reasons, which ours are not.
+The cache of repeats is off. The baselines have the model's own layers, adapters and head. They are
+spared tokenising, features and reasons, which ours are not.
 """
 
 import argparse
@@ -51,10 +51,7 @@ def rows_for(folder, pool, options):
     branch = model.branch(model.backbone.shape().hidden_size).eval()
     theirs = stock.Summed(model.backbone, branch)
     given = (theirs.padding, branch.head, windows, prepared.features[0][places])
-    sides = {
-        side: {f", batch {n}": stock.scoring(encode, *given, n) for n in stock.BATCHES}
-        for side, encode in stock.in_torch(theirs).items()
-    }
+    sides = stock.sides(stock.encoders(theirs), stock.batch_sizes(prepared.windows[0]), *given)
     ours, notes, counts = {f"misinfo, {plain.engine.precision}": plain}, {}, {}
     for record in model.manifest.fidelity:
         with suppress(InputError):  # this machine has not got that precision
@@ -79,8 +76,9 @@ def rows_for(folder, pool, options):
     name = f"{model.manifest.recipe}, {model.manifest.backbone.id.split('/')[-1]}"
     posts = f"{name}: {len(texts):,} of {windows.sizes.mean():.0f} tokens"
     for side, rate in rates.items():
-        ratio = rate / next(iter(rates.values()))
-        yield page.Row(posts, side + found[side][1], rate, ratio, notes.get(side, ""))
+        label = side + found[side][1] + " †" * side.endswith("dynamic int8")
+        ratio = rate * stock.best_seconds(found) / len(texts)
+        yield page.Row(posts, label, rate, ratio, notes.get(side, ""))
 
 
 def main():

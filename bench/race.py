@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from bench.stock import BATCHES, GPU
+from bench.stock import GPU, batch_sizes
 from misinfo_model.engines.hardware import cpu_has_bf16
 
 POOL = 4096
@@ -21,7 +21,7 @@ def sample(windows, tokens):
     They are whole batches of the sorted pool, so a small sample costs a baseline no extra padding.
     """
     order = np.argsort(windows.sizes, kind="stable")
-    size = max(1, round(max(BATCHES) / windows.counts.mean()))
+    size = max(1, round(max(batch_sizes(windows)) / windows.counts.mean()))
     blocks = order[: len(order) // size * size].reshape(-1, size) if len(order) > size else [order]
     wanted = min(len(blocks), max(1, round(tokens / windows.sizes.mean() / size)))
     middles = ((np.arange(wanted) + 0.5) * len(blocks) / wanted).astype(int)

@@ -5,8 +5,11 @@ above the last pooled one is kept. Like our engines, they go from token ids to p
 """
 
 import copy
+import math
+import tempfile
 import warnings
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -20,8 +23,14 @@ from misinfo_train.recipes import adapter_model
 
 GPU = hardware.has_gpu()
 DEVICE = "cuda" if GPU else "cpu"
-BATCHES = (64, 128, 256, 512) if GPU else (8, 16, 32)
-"""Windows."""
+_LARGEST_BATCH = 32_768 if GPU else 2_048
+"""Tokens, at least. None of our engines takes more at once."""
+
+
+def batch_sizes(windows):
+    """In windows: those that a baseline is tried at."""
+    largest = 2 ** math.ceil(math.log2(_LARGEST_BATCH / windows.layout()[0].mean()))
+    return [largest // part for part in (8, 4, 2, 1)]
 
 
 class Summed(torch.nn.Module):
@@ -45,13 +54,19 @@ class Summed(torch.nn.Module):
         return (states * mask[..., None]).float().sum(1)
 
 
-def in_torch(model):
+def encoders(model):
+    """By side: a function from padded token ids to the model's sums."""
+    with tempfile.TemporaryDirectory() as scratch:
+        return _in_torch(model) | ({} if GPU else _in_onnx(model, Path(scratch)))
+
+
+def _in_torch(model):
     precision = "fp16" if GPU else "bf16" if hardware.cpu_has_bf16() else "fp32"
     cast = copy.deepcopy(model).to(DEVICE, DTYPES[precision])
     return {f"stock `adapters`, {precision}": lambda ids: cast(ids.to(DEVICE))}
 
 
-def in_onnx(model, scratch):
+def _in_onnx(model, scratch):
     paths = {"fp32": scratch / "stock.onnx", "dynamic int8": scratch / "stock-int8.onnx"}
     with warnings.catch_warnings(action="ignore"), adapter_model.quiet_transformers():
         torch.onnx.export(
@@ -78,7 +93,20 @@ def in_onnx(model, scratch):
     }
 
 
-def scoring(encode, padding, head, windows, features, size):
+def sides(encoders, sizes, *given):
+    """For `race`. What is `given` goes to `_scoring`."""
+    return {
+        side: {f", batch {n}": _scoring(encode, *given, n) for n in sizes}
+        for side, encode in encoders.items()
+    }
+
+
+def best_seconds(found):
+    """Of a race's baselines, but for int8, which passes no gate."""
+    return min(found[side][0] for side in found if side.startswith("stock") and "int8" not in side)
+
+
+def _scoring(encode, padding, head, windows, features, size):
     """A function that gives these posts' probabilities, from batches of `size` windows."""
     lengths, owners = windows.layout()
     order = np.argsort(lengths, kind="stable")

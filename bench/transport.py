@@ -14,6 +14,7 @@ from itertools import islice
 
 import psutil
 
+from bench.traffic import some_broker
 from misinfo_stream.brokers.apache import ApacheKafka
 from misinfo_stream.brokers.workspace import Workspace
 from tests.system.audit import Audit, numbered
@@ -73,7 +74,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--posts", type=int, default=1_000_000)
     posts = parser.parse_args().posts
-    with ApacheKafka() as kafka:
+    broker = some_broker(embedded=False)
+    if not isinstance(broker, ApacheKafka):
+        print("Not run: this needs Java, since the embedded broker cannot hold the backlog.")
+        return
+    with broker as kafka:
         rate, cpu = ours(kafka.address, "ours", posts)
         stock_rate, stock_cpu = stock(kafka.address, "stock", posts // STOCK_SHARE)
     print("| worker | posts/s | CPU a post |\n|---|---|---|")
