@@ -56,14 +56,10 @@ def test_the_pace_is_kept_and_every_answer_finds_its_post(cli, apache, topic, mo
     values = [json.dumps(each).encode() for each in (page, {"limit": {}}, tweet_v2("a" * 2**21))]
     values.append(json.dumps(tweet_v2("b", pad="a" * 2**21)).encode())
     values.append(json.dumps(tweet_v2(FLAG)).encode())
-
-    def archive(offsets):
-        sources = [KafkaSource("old", 0, n, 10**12 + 20_000 * (n == 4)) for n in offsets]
-        records = [Archived(s, b"k", values[s.offset], [("h", b"\xff")]) for s in sources]
-        with Path("a.zst").open("wb") as stream:
-            write_archive(stream, "old", records)
-
-    archive(range(5))
+    with Path("a.zst").open("wb") as stream:
+        sources = [KafkaSource("old", 0, n, 10**12 + 20_000 * (n == 4)) for n in range(5)]
+        pairs = zip(sources, values, strict=True)
+        write_archive(stream, "old", [Archived(s, b"k", v, [("h", b"\xff")]) for s, v in pairs])
     replay = ("replay", "a.zst", "--layout", "twitter", "--json", "--brokers", apache.address)
     replay += ("--topic", topic, "--model", model_folder(Path("model")))
 
@@ -75,8 +71,8 @@ def test_the_pace_is_kept_and_every_answer_finds_its_post(cli, apache, topic, mo
         published = list(read_topic(Connection(apache.address), topic))
         model_folder(Path("model"), model_id="another")
         assert "the worker serves" in cli(*replay, "--speed", "max").err
-    archive([0, 1, 4])  # on a busy machine, refusing the large ones can outlast the timeout
-    silent = cli(*replay, "--speed", "max", "--timeout", 3)
+    # On a busy machine, the broker's refusals of the large records take seconds to arrive.
+    silent = cli(*replay, "--speed", "max", "--timeout", 15)
 
     assert [(v["id"], v["flagged"]) for v in json_lines(Path("v.jsonl"))] == [
         *((f"k#{n + 1}" if n < 4 else str(n), n % 2 == 1) for n in range(8)),
@@ -90,7 +86,7 @@ def test_the_pace_is_kept_and_every_answer_finds_its_post(cli, apache, topic, mo
     assert published[-1].timestamp - published[0].timestamp >= 900
     assert published[0].timestamp / 1000 > time.time() - 300
     assert silent.status == 1
-    assert "2 of 3 records have no answer" in silent.err
+    assert "2 of 5 records have no answer" in silent.err
 
 
 def test_the_worker_waits_out_its_registry_and_redrive_takes_a_late_schema(
