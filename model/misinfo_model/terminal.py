@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
+from threading import Event, Thread
 from typing import Annotated
 
 import typer
@@ -21,14 +22,34 @@ from misinfo_model.errors import MisinfoError
 
 SOME_UNREADABLE = 3
 """Exit status of a job that finished, but could not read some of its records."""
+_LOG_EVERY = 60  # seconds
 
 # Labels, paths and posts are users' text, so nothing printed is read as markup or emoji codes.
 results = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 notes = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
 
 
+class _Bars(Progress):
+    """rich shows a log nothing until the job ends, which may be hours."""
+
+    def start(self) -> None:
+        super().start()
+        self._stopped, self._logger = Event(), Thread(target=self._log, daemon=True)
+        self._logger.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._logger.join()
+        super().stop()
+
+    def _log(self) -> None:
+        while not self.console.is_interactive and not self._stopped.wait(_LOG_EVERY):
+            if running := [task for task in self.tasks if not task.finished]:
+                self.console.print(self.make_tasks_table(running))
+
+
 def progress_bars() -> Progress:
-    return Progress(
+    return _Bars(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         TaskProgressColumn(),
