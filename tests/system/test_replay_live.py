@@ -1,10 +1,13 @@
 """Archive, replay and the schema registry, beside a running worker."""
 
 import json
+import signal
 import time
 from pathlib import Path
+from threading import Timer
 
 import pytest
+from kafka import KafkaProducer
 
 from misinfo_stream.archive.file import Archived, write_archive
 from misinfo_stream.kafka.connection import Connection
@@ -71,7 +74,7 @@ def test_the_pace_is_kept_and_every_answer_finds_its_post(cli, apache, topic, mo
         published = list(read_topic(Connection(apache.address), topic))
         model_folder(Path("model"), model_id="another")
         assert "the worker serves" in cli(*replay, "--speed", "max").err
-    # On a busy machine, the broker's refusals of the large records take seconds to arrive.
+    # On a busy machine, a shorter timeout can end before the large records are all published.
     silent = cli(*replay, "--speed", "max", "--timeout", 15)
 
     assert [(v["id"], v["flagged"]) for v in json_lines(Path("v.jsonl"))] == [
@@ -87,6 +90,28 @@ def test_the_pace_is_kept_and_every_answer_finds_its_post(cli, apache, topic, mo
     assert published[0].timestamp / 1000 > time.time() - 300
     assert silent.status == 1
     assert "2 of 5 records have no answer" in silent.err
+
+
+def test_a_stalled_broker_is_waited_for_before_the_worker_is_blamed(cli, new_apache, monkeypatch):
+    install(monkeypatch.setitem)
+    posts = [{"id": "refused", "text": "a", "pad": "a" * 2**21}, {"id": "taken", "text": "b"}]
+    Path("posts.jsonl").write_text("\n".join(map(json.dumps, posts)))
+    with new_apache() as kafka:
+        ensure_topics(Connection(kafka.address), ["posts", "posts.scored", "posts.dead"])
+        broker, send = kafka.nodes[0]._process, KafkaProducer.send
+
+        def stall_and_send(*record):
+            monkeypatch.setattr(KafkaProducer, "send", send)
+            broker.send_signal(signal.SIGSTOP)
+            Timer(3, broker.send_signal, [signal.SIGCONT]).start()
+            return send(*record)
+
+        monkeypatch.setattr(KafkaProducer, "send", stall_and_send)
+        options = ("--brokers", kafka.address, "--topic", "posts", "--speed", "max", "--timeout", 1)
+        run = cli("replay", "posts.jsonl", "--model", model_folder(Path("model")), *options)
+
+    assert run.status == 1
+    assert "1 of 2 records have no answer" in run.err
 
 
 def test_the_worker_waits_out_its_registry_and_redrive_takes_a_late_schema(

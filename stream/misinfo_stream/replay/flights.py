@@ -119,6 +119,13 @@ class Flights:
                 del self._by_place[flight.place]
             yield flight
 
+    def await_broker(self, sent_before: float) -> bool:
+        """Until each record is confirmed or refused. Whether one of that age was waiting."""
+        is_late = any(flight.sent < sent_before for flight in self._unplaced)
+        while self._unplaced:
+            self._place_next()
+        return is_late
+
     def _find(self, source: KafkaSource) -> Flight | None:
         if source.topic != self._topic:
             return None

@@ -164,11 +164,13 @@ class LiveReplay:
             yield from (self._counted(result) for result in flight.results if result)
             self._advance(1)
         if flights and now - max(self._answered_at, flights.oldest.sent) > target.timeout:
-            raise MisinfoError(
-                f"{flights.unanswered:,} of {self.figures.published:,} records have no answer, and "
-                f"none has come for {target.timeout:g} s; check that a worker runs with "
-                f"{target.worker_options} and this layout, or raise --timeout"
-            )
+            if not flights.await_broker(sent_before=now - target.timeout):
+                raise MisinfoError(
+                    f"{flights.unanswered:,} of {self.figures.published:,} records have no answer, "
+                    f"and none has come for {target.timeout:g} s; check that a worker runs with "
+                    f"{target.worker_options} and this layout, or raise --timeout"
+                )
+            self._answered_at = time.monotonic()  # that wait was not the worker's
         self._listened_at = time.monotonic()
 
     def _counted(self, result: Result) -> Result:
